@@ -1,0 +1,18 @@
+"""Settings of `analyze`."""
+
+from typing import Annotated, ClassVar
+
+from msgspec import Meta
+
+from weloom_pipeline.settings.group import Group
+
+
+class ReportSettings(Group, frozen=True, kw_only=True):
+    """Reports: how much is read, how fast, and at what cost."""
+
+    prefix: ClassVar[str] = "WELOOM_REPORT_"
+
+    budget_tokens: Annotated[int, Meta(ge=0, description="A run estimated above this input stops first.")] = 2_000_000
+    concurrency: Annotated[int, Meta(ge=1, le=256, description="Calls in flight at once.")] = 4
+    rpm_limit: Annotated[int, Meta(ge=1, description="Calls a minute.")] = 80
+    request_jitter: Annotated[float, Meta(ge=0, description="The longest random wait before a call, seconds.")] = 0.3

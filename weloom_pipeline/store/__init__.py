@@ -1,0 +1,1 @@
+"""The SQLite record, the DuckDB staging file, migrations and backups."""

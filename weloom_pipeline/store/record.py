@@ -1,0 +1,129 @@
+"""Open the SQLite record, bring it to the current schema, and write to it in transactions."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import apsw
+
+from weloom_pipeline.errors import WeLoomError
+
+Connection = apsw.Connection
+
+APPLICATION_ID = 0x57654C6D
+MIGRATIONS = sorted(folder for folder in (Path(__file__).parent / "schema").iterdir() if folder.name.isdigit())
+SCHEMA_VERSION = len(MIGRATIONS)
+# A writer may have to wait out the one transaction of a very large build.
+BUSY_MILLISECONDS = 30 * 60 * 1000
+
+
+def private_folder(path: Path) -> Path:
+    """Create a folder that only its owner can read."""
+    path.mkdir(mode=0o700, parents=True, exist_ok=True)
+    return path
+
+
+def connect(path: Path, *, create: bool = False) -> Connection:
+    """Open the record for one thread at a time. Without `create`, a missing archive is the user's error."""
+    if not path.exists():
+        if not create:
+            raise WeLoomError(f"There is no archive at {path}. Put exports in data/ and run `weloom build`.")
+        private_folder(path.parent)
+        # A clone brings an empty storage/ with git's permissions; a folder with other things in it is the user's.
+        if path.parent.name == "storage":
+            path.parent.chmod(0o700)
+        path.touch(mode=0o600)
+    db = apsw.Connection(str(path))
+    try:
+        db.set_busy_timeout(BUSY_MILLISECONDS)
+        _migrate(db, path)
+        db.execute(
+            "pragma synchronous = full; pragma secure_delete = on; pragma journal_size_limit = 4000000"
+        ).fetchall()
+    except (apsw.NotADBError, apsw.CorruptError):
+        db.close()
+        raise WeLoomError(f"{path} is damaged. Move it aside and run `weloom restore` with a backup.") from None
+    except BaseException:
+        db.close()
+        raise
+    return db
+
+
+@contextmanager
+def opened(path: Path, *, create: bool = False) -> Iterator[Connection]:
+    db = connect(path, create=create)
+    try:
+        yield db
+    finally:
+        db.close()
+
+
+@contextmanager
+def transaction(db: Connection, mode: str = "immediate") -> Iterator[None]:
+    """All or nothing. Inside another transaction it is simply part of that one."""
+    if db.in_transaction:
+        yield
+        return
+    db.execute(f"begin {mode}")
+    try:
+        yield
+        db.execute("commit")
+    finally:
+        if db.in_transaction:
+            db.execute("rollback")
+
+
+@contextmanager
+def snapshot(db: Connection) -> Iterator[None]:
+    """Several reads that see one state of the archive, whatever a build commits meanwhile."""
+    with transaction(db, "deferred"):
+        yield
+
+
+def rows(db: Connection, statement: str, *values: Any) -> list[Any]:
+    return db.execute(statement, values).fetchall()
+
+
+def value(db: Connection, statement: str, *values: Any) -> Any:
+    """The first column of the first row, or None."""
+    found = rows(db, statement, *values)
+    return found[0][0] if found else None
+
+
+def get_meta(db: Connection, name: str) -> Any:
+    return value(db, "select value from meta where name = ?", name)
+
+
+def set_meta(db: Connection, name: str, content: str | int | None) -> None:
+    db.execute("insert or replace into meta values (?, ?)", (name, content))
+
+
+def reserve(db: Connection, counter: str, count: int) -> int:
+    """Take `count` numbers from a counter in `meta` and return the first. None is ever handed out twice."""
+    return int(value(db, "update meta set value = value + ?1 where name = ?2 returning value - ?1", count, counter))
+
+
+def bump_revision(db: Connection) -> int:
+    """Mark a change to messages, people or the index: readers reload, and staged work starts over."""
+    return reserve(db, "revision", 1) + 1
+
+
+def _migrate(db: Connection, path: Path) -> None:
+    version = db.pragma("user_version")
+    if db.pragma("application_id") != APPLICATION_ID and value(db, "select count(*) from sqlite_schema"):
+        raise WeLoomError(f"{path} is not a WeLoom archive. Move it aside, or set WELOOM_DB_PATH.")
+    if version > SCHEMA_VERSION:
+        raise WeLoomError(
+            f"{path} has schema {version}, from a newer WeLoom; this one knows up to {SCHEMA_VERSION}. Upgrade WeLoom."
+        )
+    if version == SCHEMA_VERSION:
+        return
+    db.pragma("page_size", 16384)
+    db.pragma("journal_mode", "wal")
+    with transaction(db):
+        for migration in MIGRATIONS[db.pragma("user_version") :]:
+            for script in sorted(migration.glob("*.sql")):
+                db.execute(script.read_text(encoding="utf-8"))
+        db.pragma("application_id", APPLICATION_ID)
+        db.pragma("user_version", SCHEMA_VERSION)

@@ -1,0 +1,87 @@
+"""The DuckDB file that carries one build's work from step to step. It is disposable, and gone after a build."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TypeVar
+
+import duckdb
+import msgspec
+import polars as pl
+
+from weloom_pipeline.errors import WeLoomError
+
+T = TypeVar("T")
+
+_CONFIG: dict[str, str | bool | int | float | list[str]] = {
+    "autoinstall_known_extensions": False,
+    "autoload_known_extensions": False,
+    "memory_limit": "400MB",
+    # The file lives for seconds: compressing it would only cost time.
+    "force_compression": "uncompressed",
+}
+
+
+class Staging:
+    def __init__(self, db: duckdb.DuckDBPyConnection) -> None:
+        self._db = db
+        db.execute("create table if not exists notes (name text primary key, content blob)")
+
+    def run(self, statement: str, **frames: pl.DataFrame) -> None:
+        """Run SQL that may name these frames."""
+        with self._cursor(frames) as cursor:
+            cursor.execute(statement)
+
+    def query(self, statement: str, **frames: pl.DataFrame) -> pl.DataFrame:
+        with self._cursor(frames) as cursor:
+            found: pl.DataFrame = cursor.sql(statement).pl()
+        return found
+
+    def write(self, table: str, frame: pl.DataFrame) -> None:
+        self.run(f"create or replace table {table} as from frame", frame=frame)
+
+    def append(self, table: str, frame: pl.DataFrame) -> None:
+        self.run(
+            f"create table if not exists {table} as from frame limit 0; insert into {table} from frame", frame=frame
+        )
+
+    def read(self, table: str) -> pl.DataFrame:
+        return self.query(f"from {table}")
+
+    def put(self, name: str, note: object) -> None:
+        self._db.execute("insert or replace into notes values (?, ?)", [name, msgspec.msgpack.encode(note)])
+
+    def get(self, name: str, kind: type[T]) -> T | None:
+        found = self._db.execute("select content from notes where name = ?", [name]).fetchall()
+        return msgspec.msgpack.decode(found[0][0], type=kind) if found else None
+
+    @contextmanager
+    def _cursor(self, frames: dict[str, pl.DataFrame]) -> Iterator[duckdb.DuckDBPyConnection]:
+        with self._db.cursor() as cursor:
+            for name, frame in frames.items():
+                cursor.register(name, frame.to_arrow())
+            yield cursor
+
+
+@contextmanager
+def open_staging(path: Path) -> Iterator[Staging]:
+    """A file that cannot be read or written is thrown away, so that the next build starts clean."""
+    try:
+        with duckdb.connect(path, config=_CONFIG) as db:
+            yield Staging(db)
+    except (
+        duckdb.IOException,
+        duckdb.FatalException,
+        duckdb.SerializationException,
+        duckdb.TransactionException,
+    ) as error:
+        discard_staging(path)
+        cause = "the disk is full" if "No space left" in str(error) else str(error).splitlines()[0]
+        raise WeLoomError(f"The staging file failed: {cause}. Nothing was lost; run `weloom build` again.") from None
+
+
+def discard_staging(path: Path) -> None:
+    import shutil
+
+    for leftover in path.parent.glob(f"{path.name}*"):
+        shutil.rmtree(leftover) if leftover.is_dir() else leftover.unlink()

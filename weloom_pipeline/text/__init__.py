@@ -1,0 +1,1 @@
+"""Fold, mask and split text: the same code for indexing and for queries."""

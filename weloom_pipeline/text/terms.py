@@ -1,0 +1,134 @@
+"""Split text into search terms. Indexing and queries both come through `split`, so they cannot disagree."""
+
+import hashlib
+import unicodedata
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import cache, lru_cache
+from typing import Any
+
+import numpy as np
+import opencc
+import Stemmer
+from numpy.typing import NDArray
+
+TERM_BITS = 40
+POSITION_BITS = 64 - TERM_BITS
+_CHARACTER_BITS = 18
+_HASHED = 1 << (TERM_BITS - 1)
+_SEPARATOR = "\0"
+
+# What a character is. A word runs until a GAP; each IDEOGRAPH and SYMBOL stands alone.
+UNSEEN, GAP, LETTER, SYMBOL, IDEOGRAPH = range(5)
+_folded = np.zeros(0x110000, np.uint32)
+_classes = np.zeros(0x110000, np.uint8)
+
+
+@cache
+def _simplifier() -> Callable[[str], str]:
+    convert: Callable[[str], str] = opencc.OpenCC("t2s").convert
+    return convert
+
+
+def _learn(point: int) -> None:
+    """Fold one character for width, case, accents and traditional forms. One stays one, so offsets survive."""
+    character = chr(point)
+    plain = unicodedata.normalize("NFKC", character).lower()
+    character = plain[0] if len(plain) == 1 or point < 0x250 else character
+    if ord(character) < 0x250:
+        character = unicodedata.normalize("NFD", character)[0]
+    category, point_folded = unicodedata.category(character), ord(character)
+    if category == "Lo" and (0x2E80 <= point_folded < 1 << _CHARACTER_BITS or 0xE00 <= point_folded < 0xF00):
+        kind, character = IDEOGRAPH, _simplifier()(character)[0]
+    elif category[0] in "LN":
+        kind = LETTER
+    else:
+        kind = SYMBOL if category == "So" and point_folded < 1 << _CHARACTER_BITS else GAP
+    _folded[point], _classes[point] = ord(character), kind
+
+
+def _characters(text: str) -> tuple[NDArray[np.uint32], NDArray[np.uint8]]:
+    points = np.frombuffer(text.encode("utf-32-le", "replace"), np.uint32)
+    classes = _classes.take(points)
+    if not classes.all():
+        for point in np.flatnonzero(np.bincount(points[classes == UNSEEN])):
+            _learn(int(point))
+        classes = _classes.take(points)
+    return _folded.take(points), classes
+
+
+def _text(points: NDArray[np.uint32]) -> str:
+    return str(points.data, "utf-32-le")
+
+
+def fold(text: str) -> str:
+    """The text as search compares it, character for character."""
+    return _text(_characters(text)[0])
+
+
+def _hashed(label: str) -> int:
+    return _HASHED | int.from_bytes(hashlib.blake2b(label.encode(), digest_size=5).digest())
+
+
+@lru_cache(maxsize=1 << 18)
+def word_terms(word: str) -> tuple[int, int]:
+    """A folded word's two terms: its stem, and its first four letters."""
+    return _hashed(Stemmer.Stemmer("english", 0).stemWord(word)), _hashed(f"{word[:4]}*")
+
+
+@dataclass(frozen=True)
+class Split:
+    """Every occurrence of every term in some texts, as `term << POSITION_BITS | text's index`."""
+
+    pairs: NDArray[Any]
+    """Neighbouring ideographs."""
+    singles: NDArray[Any]
+    """Each ideograph and emoji."""
+    stems: NDArray[Any]
+    prefixes: NDArray[Any]
+    words: list[str]
+    """The distinct folded words."""
+
+
+def split(texts: Sequence[str]) -> Split:
+    points, classes = _joined(texts)
+    owner = np.cumsum(points == 0, dtype=np.uint32)
+    is_ideograph, is_letter = classes == IDEOGRAPH, classes == LETTER
+    alone = np.flatnonzero(classes >= SYMBOL)
+    singles = points.take(alone).astype(np.uint64) << POSITION_BITS | owner.take(alone)
+    first = np.flatnonzero(is_ideograph[:-1] & is_ideograph[1:])
+    pairs = points.take(first).astype(np.uint64) << _CHARACTER_BITS | points.take(first + 1)
+    pairs <<= POSITION_BITS
+    pairs |= owner.take(first)
+
+    past_end = np.flatnonzero(is_letter[:-1] & ~is_letter[1:]) + 1
+    is_letter[past_end] = True
+    points[past_end] = ord(" ")
+    words = _text(points[is_letter]).split(" ")[:-1]
+    numbers = {word: number for number, word in enumerate(dict.fromkeys(words))}
+    table = np.array([word_terms(word) for word in numbers], np.uint64).reshape(-1, 2) << POSITION_BITS
+    terms = table[np.fromiter(map(numbers.__getitem__, words), np.intp, len(words))]
+    word_owner = owner.take(past_end - 1)
+    return Split(pairs, singles, terms[:, 0] | word_owner, terms[:, 1] | word_owner, list(numbers))
+
+
+def phrase_tokens(texts: Sequence[str]) -> str:
+    """For FTS5: the folded texts with a space between tokens, as a JSON list. Each ideograph is a token."""
+    points, classes = _joined(texts)
+    is_end = points == 0
+    points[classes == GAP] = ord(" ")
+    points[is_end] = ord("\n")
+    stands_alone = classes >= SYMBOL
+    spaced = np.full((len(points), 2), ord(" "), np.uint32)
+    spaced[:, 0] = points
+    wanted = np.ones((len(points), 2), np.bool_)
+    wanted[:, 1] = stands_alone
+    wanted[:-1, 1] |= stands_alone[1:]
+    return '["' + _text(spaced[wanted])[:-1].replace("\n", '","') + '"]'
+
+
+def _joined(texts: Sequence[str]) -> tuple[NDArray[np.uint32], NDArray[np.uint8]]:
+    joined = _SEPARATOR.join([*texts, ""])
+    if joined.count(_SEPARATOR) != len(texts):
+        joined = _SEPARATOR.join([*(text.replace(_SEPARATOR, " ") for text in texts), ""])
+    return _characters(joined)
