@@ -1,0 +1,1 @@
+"""One module an export format: a file goes in, rows of one schema come out."""

@@ -1,0 +1,167 @@
+"""The last step: write the staged work to the record, in one transaction."""
+
+import json
+import time
+from typing import Any
+
+import msgspec
+import numpy as np
+import polars as pl
+from msgspec.structs import astuple
+
+from weloom_pipeline.errors import WeLoomError
+from weloom_pipeline.stages.identity import Identities
+from weloom_pipeline.stages.pending import DERIVATION, settings_stamp
+from weloom_pipeline.stages.work import Figures, StagedFile, Work
+from weloom_pipeline.store import segments
+from weloom_pipeline.store.frames import insert_frame
+from weloom_pipeline.store.owner import settle_owner
+from weloom_pipeline.store.raw import keep_only
+from weloom_pipeline.store.record import bump_revision, get_meta, rows, set_meta, transaction, value
+from weloom_pipeline.transforms.columns import CLEANED, RECORDED, TURNS
+from weloom_pipeline.vocabulary import RECORDS_PER_BLOCK, WEEK, WEEK_START
+
+_DERIVED = [*CLEANED, *TURNS]
+
+
+def publish(work: Work) -> Figures:
+    db, staging = work.db, work.staging
+    files = staging.get("files", list[StagedFile]) or []
+    # Pages freed here held no forgotten words unless a segment says so, and zeroing them doubles the writing.
+    db.pragma("secure_delete", "on" if value(db, "select max(must_purge) from segments") else "fast")
+    db.pragma("cache_size", -64_000)
+    with transaction(db):
+        if get_meta(db, "revision") != work.state.revision:
+            raise WeLoomError("The archive changed while this build was running. Nothing was lost: build again.")
+        revision = bump_revision(db)
+        before = value(db, "select count(*) from message_rows")
+        _write_identities(work, staging.get("identities", Identities) or Identities())
+        _retire(work)
+        used_refs = [
+            _write_batch(work, revision, *batch)
+            for batch in work.each_batch("Saving", lambda number: _read_batch(work, number), 1)
+        ]
+        _write_raw_blocks(work, pl.concat([_write_variants(work), *used_refs]))
+        db.executemany(
+            f"insert or replace into import_files values (?, ?, ?, ?, ?, ?, ?, {int(time.time())})", map(astuple, files)
+        )
+        settle_owner(db, work.settings.owner_names)
+        db.execute(
+            f"""insert or ignore into stale_weeks select chat_id, (create_time - {WEEK_START}) / {WEEK}
+            from unindexed_messages join message_rows using (message_id)"""
+        )
+        after = value(db, "select count(*) from message_rows")
+        merged = staging.get("merged", dict[str, Any]) or {}
+        ledger = {"read": merged["rows in"], "dropped": sum(merged["dropped"].values()), "stored": after - before}
+        for name, content in {
+            "derivation": DERIVATION,
+            "settings_stamp": settings_stamp(work.settings),
+            "ledger": json.dumps(ledger),
+        }.items():
+            set_meta(db, name, content)
+    return {
+        "messages added": after - before,
+        "messages": after,
+        "chats": value(db, "select count(*) from sessions"),
+        "people": value(db, "select count(distinct person_id) from accounts"),
+        "path": str(work.settings.db_path),
+    }
+
+
+def _write_identities(work: Work, found: Identities) -> None:
+    work.db.executemany(
+        """insert into sessions (chat_id, session_id, platform, source_account_id, exporter_id, display_name, session_type)
+        values (?1, ?2, ?3, ?4, ?5, ?6, ?7)
+        on conflict (chat_id) do update set source_account_id = ?4, exporter_id = ?5, display_name = ?6""",
+        (astuple(session)[:-1] for session in found.sessions.values()),
+    )
+    work.db.executemany(
+        """insert into accounts (account_id, platform, source_id, name, name_rank) values (?1, ?2, ?3, ?4, ?5)
+        on conflict (account_id) do update set name = ?4, name_rank = ?5""",
+        map(astuple, found.accounts.values()),
+    )
+    work.db.executemany("insert or ignore into account_names (account_id, name) values (?, ?)", found.names)
+    work.db.executemany(
+        """insert into members (chat_id, account_id, marked_self, marked_other) values (?1, ?2, ?3, ?4)
+        on conflict do update set marked_self = marked_self or ?3, marked_other = marked_other or ?4""",
+        ((*member, *marks) for member, marks in found.members.items()),
+    )
+
+
+def _retire(work: Work) -> None:
+    """Take out of the index what the staged batches replace."""
+    weeks = work.staging.get("weeks", list[int]) or []
+    if work.state.rebuilds_all:
+        for (segment_id,) in rows(work.db, "select segment_id from segments"):
+            segments.drop_segment(work.db, segment_id)
+        work.db.execute("delete from stale_weeks")
+    elif weeks:
+        segments.retire_weeks(work.db, np.array(weeks, np.int64))
+        statement = f"delete from stale_weeks where chat_id * {2**20} + week + 1 in (select value from json_each(?))"
+        work.db.execute(statement, (json.dumps(weeks),))
+
+
+def _read_batch(work: Work, number: int) -> tuple[pl.DataFrame, list[Any]]:
+    messages = work.read(number, *RECORDED, *_DERIVED, "is_changed", "is_new")
+    return messages, [msgspec.msgpack.decode(packed) for packed in work.staging.read(f"segment_{number}")["packed"]]
+
+
+def _write_batch(work: Work, revision: int, messages: pl.DataFrame, staged_segments: list[Any]) -> pl.Series:
+    """Returns the original records that the written rows point at."""
+    db = work.db
+    changed = messages.filter("is_changed")
+    insert_frame(db, "message_rows", changed.select(*RECORDED, *_DERIVED), "insert or replace")
+    # What was recorded is left alone, and so is a row whose derived columns come out the same.
+    marks = ", ".join(f"?{number}" for number in range(2, len(_DERIVED) + 2))
+    db.executemany(
+        f"update message_rows set ({', '.join(_DERIVED)}) = ({marks}) where message_id = ?1 and ({', '.join(_DERIVED)}) is not ({marks})",
+        messages.filter(~pl.col("is_changed")).select("message_id", *_DERIVED).iter_rows(),
+    )
+    if recorded := [message_id for (message_id,) in rows(db, "select message_id from unindexed_messages")]:
+        indexed = messages.select("message_id").filter(pl.col("message_id").is_in(recorded))
+        db.executemany("delete from unindexed_messages where message_id = ?", indexed.iter_rows())
+    for segment in staged_segments:
+        segments.add_segment(db, *segment)
+
+    time = pl.col("create_time")
+    counts = pl.col("is_new").sum(), time.min().alias("first"), time.max().alias("last")
+    tally = """message_count = message_count + ?1, first_time = min(coalesce(first_time, ?2), ?2),
+        last_time = max(coalesce(last_time, ?3), ?3)"""
+    for table, keys, assignments in (
+        ("sessions", ["chat_id"], f"{tally}, revision = {revision}"),
+        ("members", ["chat_id", "account_id"], tally),
+    ):
+        where = " and ".join(f"{key} = ?{number}" for number, key in enumerate(keys, 4))
+        totals = changed.group_by(keys).agg(counts).select("is_new", "first", "last", *keys)
+        db.executemany(f"update {table} set {assignments} where {where}", totals.iter_rows())
+    return changed["raw_ref"]
+
+
+def _write_variants(work: Work) -> pl.Series:
+    statement = (
+        "insert or ignore into message_variants (content, raw_ref, message_id) values (?, ?, ?) returning raw_ref"
+    )
+    lost = work.staging.query("select content, raw_ref, message_id from variants")
+    return pl.Series("raw_ref", [ref for (ref,) in work.db.executemany(statement, lost.iter_rows())], pl.Int64)
+
+
+def _write_raw_blocks(work: Work, used_refs: pl.Series) -> None:
+    """Store only the records that a row points at: a spare copy could outlive a `forget`."""
+    first_block = work.staging.get("first_block", int) or 0
+    refs = np.sort(used_refs.drop_nulls().to_numpy()) - first_block * RECORDS_PER_BLOCK
+    blocks = np.unique(refs[refs >= 0] // RECORDS_PER_BLOCK)
+    for some in np.array_split(blocks, len(blocks) // 1024 + 1):
+        if not len(some):
+            return
+        staged = work.staging.query(
+            f"select block, size, records from blocks where block between {some[0]} and {some[-1]} order by 1"
+        )
+        for block, size, records in staged.iter_rows():
+            start, end = refs.searchsorted([block * RECORDS_PER_BLOCK, (block + 1) * RECORDS_PER_BLOCK])
+            if end > start:
+                kept = (
+                    records
+                    if end - start == size
+                    else keep_only(records, set((refs[start:end] % RECORDS_PER_BLOCK).tolist()))
+                )
+                work.db.execute("insert into raw_blocks values (?, ?)", (first_block + block, kept))

@@ -1,0 +1,1 @@
+"""Frame in, frame out: merging, cleaning, turns, terms and style."""
