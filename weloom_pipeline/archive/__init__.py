@@ -1,0 +1,1 @@
+"""Operations on the whole archive that reach into every feature, such as forgetting."""

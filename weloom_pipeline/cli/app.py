@@ -1,0 +1,45 @@
+"""The `weloom` command: global options, the list of commands, and failures as plain messages."""
+
+import errno
+import io
+import sys
+from pathlib import Path
+from typing import Annotated
+
+import apsw
+import typer
+
+from weloom_pipeline.cli import archive, build, chat, demo, memory, people, reports, search, serve, setup
+from weloom_pipeline.cli.common import warn
+from weloom_pipeline.errors import WeLoomError
+
+app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
+for module in (demo, setup, build, search, reports, chat, people, memory, archive, serve):
+    app.add_typer(module.app)
+
+evaluate = typer.Typer(no_args_is_help=True, help="Measure search or the twin on your own archive.")
+for module in (search, chat):
+    evaluate.add_typer(module.evaluate)
+app.add_typer(evaluate, name="eval")
+
+
+@app.callback()
+def options(
+    context: typer.Context,
+    db: Annotated[Path | None, typer.Option(help="The record; overrides WELOOM_DB_PATH.")] = None,
+    owner_name: Annotated[str | None, typer.Option(help="Your name in chats; overrides WELOOM_OWNER_NAME.")] = None,
+) -> None:
+    """Turn chat exports into a searchable memory, cited reports and a twin. Start with `weloom demo`."""
+    context.obj = {"WELOOM_DB_PATH": db, "WELOOM_OWNER_NAME": owner_name}
+
+
+def main() -> None:
+    for stream in (sys.stdin, sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(encoding="utf-8", errors="replace")
+    try:
+        app(prog_name="weloom")
+    except (WeLoomError, OSError, apsw.FullError, apsw.IOError, apsw.CorruptError, apsw.CantOpenError) as error:
+        is_full = isinstance(error, apsw.FullError) or getattr(error, "errno", None) == errno.ENOSPC
+        warn("The disk is full. Nothing was lost: free some space and run this again." if is_full else str(error))
+        sys.exit(1)

@@ -1,0 +1,5 @@
+"""Commands: archive."""
+
+import typer
+
+app = typer.Typer()

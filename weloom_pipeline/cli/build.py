@@ -1,0 +1,132 @@
+"""Commands that fill and index the archive: `import`, `build`, `index` and `distill`."""
+
+import time
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from weloom_pipeline.cli.common import AsJson, print_json, progress_bar, say, settings_for, warn
+from weloom_pipeline.errors import WeLoomError
+from weloom_pipeline.settings import Settings
+
+app = typer.Typer()
+
+DataDir = Annotated[Path | None, typer.Option(help="Where the exports are; overrides WELOOM_DATA_DIR.")]
+UseApi = Annotated[bool, typer.Option("--use-api", help="Also have the model enrich the style profile.")]
+
+
+def run(
+    settings: Settings, job: str, config: dict[str, dict[str, Any]], assets: Sequence[str] | None = None
+) -> dict[str, dict[str, Any]]:
+    with progress_bar() as progress:
+        progress("Starting", 0, 1)
+        from weloom_pipeline.defs.instance import run_job
+
+        progress("Starting", 1, 1)
+        return run_job(settings, job, config, progress, assets)
+
+
+def build_archive(settings: Settings, paths: Sequence[Path] = (), *, use_api: bool = False) -> dict[str, Any]:
+    """Build, without starting Dagster if there is nothing to do, and sum the archive up."""
+    from weloom_pipeline.stages.pending import needs_build, offered_files, rejected_files
+    from weloom_pipeline.store.owner import owner_questions
+    from weloom_pipeline.store.record import opened, rows
+
+    began = time.monotonic()
+    offered = offered_files(settings, paths)
+    with opened(settings.db_path, create=True) as db:
+        figures: dict[str, dict[str, Any]] = {}
+        if use_api or needs_build(db, settings, offered):
+            config: dict[str, dict[str, Any]] = {"raw_sessions": {"paths": [str(path) for path in paths]}}
+            figures = run(settings, "build", config | ({"style_profile": {"use_api": True}} if use_api else {}))
+        merged = figures.get("raw_messages", {})
+        chats, messages = rows(db, "select count(*), coalesce(sum(message_count), 0) from sessions")[0]
+        return {
+            "files": len(offered),
+            "new": merged.get("new", 0),
+            "duplicate": merged.get("dropped: duplicate", 0),
+            "conflicting": merged.get("dropped: conflicting", 0),
+            "messages": messages,
+            "chats": chats,
+            "rejected_files": rejected_files(db, offered),
+            "questions": owner_questions(db),
+            "seconds": round(time.monotonic() - began, 1),
+        }
+
+
+def report(summary: dict[str, Any], settings: Settings, as_json: bool) -> None:
+    for file in summary["rejected_files"]:
+        warn(f"Not imported: {file['path']}: {file['reason']}")
+    for question in summary["questions"]:
+        warn(question)
+    if as_json:
+        print_json(summary)
+    elif summary["files"] or summary["messages"]:
+        say(
+            "{new:,} new messages ({duplicate:,} already known, {conflicting:,} that read differently). "
+            "The archive holds {messages:,} in {chats:,} chats. Took {seconds} s.".format(**summary)
+        )
+    else:
+        say(f"There are no exports in {settings.data_dir}. Put some there, or try `weloom demo`.")
+    if summary["files"] and len(summary["rejected_files"]) == summary["files"]:
+        raise WeLoomError("None of the files could be read.")
+
+
+@app.command("import")
+def import_exports(
+    context: typer.Context,
+    paths: Annotated[list[Path] | None, typer.Argument(help="Files, folders or zips; by default, data/.")] = None,
+    data_dir: DataDir = None,
+    as_json: AsJson = False,
+) -> None:
+    """Add exports from anywhere to the archive."""
+    settings = settings_for(context, WELOOM_DATA_DIR=data_dir)
+    places = [path.expanduser().resolve() for path in paths or ([data_dir] if data_dir else [])]
+    report(build_archive(settings, places), settings, as_json)
+
+
+@app.command()
+def build(context: typer.Context, data_dir: DataDir = None, use_api: UseApi = False, as_json: AsJson = False) -> None:
+    """Import what is new in data/, index it, and update the style profile."""
+    settings = settings_for(context, WELOOM_DATA_DIR=data_dir)
+    report(build_archive(settings, [settings.data_dir] if data_dir else [], use_api=use_api), settings, as_json)
+
+
+@app.command()
+def index(
+    context: typer.Context,
+    skip_reports: Annotated[
+        bool, typer.Option("--skip-reports", help="Leave the report passages as they are.")
+    ] = False,
+    as_json: AsJson = False,
+) -> None:
+    """Rebuild everything derived, from the record alone."""
+    settings = settings_for(context)
+    figures = run(settings, "build", {"raw_sessions": {"reads_exports": False}, "raw_messages": {"rebuild_all": True}})
+    if not skip_reports:
+        from weloom_pipeline.reports.passages import reindex_reports
+
+        reindex_reports(settings)
+    counts = figures["term_indexes"]
+    if as_json:
+        print_json({"messages": counts["messages indexed"], "turns": counts["turns indexed"]})
+    else:
+        say(f"Indexed {counts['messages indexed']:,} messages and {counts['turns indexed']:,} turns.")
+
+
+@app.command()
+def distill(
+    context: typer.Context,
+    out: Annotated[Path | None, typer.Option(help="Where to write it; overrides WELOOM_PROFILE_PATH.")] = None,
+    use_api: UseApi = False,
+    as_json: AsJson = False,
+) -> None:
+    """Write the owner's style profile."""
+    settings = settings_for(context, WELOOM_PROFILE_PATH=out)
+    figures = run(settings, "build", {"style_profile": {"use_api": True}} if use_api else {}, ["style_profile"])
+    if as_json:
+        print_json(figures["style_profile"])
+    else:
+        say(f"Wrote {settings.profile_path}.")

@@ -1,0 +1,6 @@
+"""Commands: chat."""
+
+import typer
+
+app = typer.Typer()
+evaluate = typer.Typer()

@@ -1,0 +1,5 @@
+"""Commands: memory."""
+
+import typer
+
+app = typer.Typer()

@@ -1,0 +1,5 @@
+"""Commands: people."""
+
+import typer
+
+app = typer.Typer()

@@ -1,0 +1,5 @@
+"""Commands: setup."""
+
+import typer
+
+app = typer.Typer()

@@ -1,0 +1,1 @@
+"""Dagster assets, checks, resources, jobs and schedules. No other package imports Dagster."""

@@ -1,0 +1,5 @@
+"""The definitions of the reports."""
+
+import dagster as dg
+
+DEFINITIONS = dg.Definitions()

@@ -1,0 +1,5 @@
+"""The definitions of semantic search."""
+
+import dagster as dg
+
+DEFINITIONS = dg.Definitions()

@@ -1,0 +1,1 @@
+"""The one model client: HTTP, retry, rate limit, cache and usage."""

@@ -1,0 +1,1 @@
+"""What is known, kept current: extract, decide, correct, consolidate and resume."""

@@ -1,0 +1,1 @@
+"""Plan, write, verify and merge the cited reports."""

@@ -1,0 +1,1 @@
+"""A question goes in, ranked evidence and its trace come out."""

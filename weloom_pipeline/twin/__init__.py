@@ -1,0 +1,1 @@
+"""A simulated person: context, tools and replies."""
