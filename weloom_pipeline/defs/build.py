@@ -104,7 +104,7 @@ def turns(workspace: Place) -> Result:
     ),
 )  # fmt: skip
 def term_indexes(workspace: Place) -> Result:
-    """One term's postings over messages and turns, beside an FTS5 index for exact phrases."""
+    """One term's postings over messages and turns, beside the tokens that FTS5 matches exact phrases by."""
     return _run(workspace, "term_indexes", deriving.index_terms)
 
 

@@ -2,14 +2,13 @@
 
 from collections import Counter
 
-import msgspec
 import polars as pl
 
 from weloom_pipeline.stages.identity import Identities
 from weloom_pipeline.stages.work import Figures, Work
 from weloom_pipeline.store.record import rows
-from weloom_pipeline.store.segments import ARRAYS, WORDS, index_phrases
-from weloom_pipeline.transforms.cleaning import clean
+from weloom_pipeline.store.segments import ARRAYS, WORDS
+from weloom_pipeline.transforms.cleaning import clean, count_secrets
 from weloom_pipeline.transforms.terms import describe_positions, phrase_lists, posting_blocks
 from weloom_pipeline.transforms.turns import pair_turns
 from weloom_pipeline.vocabulary import LAST_KEPT_REASON, Reason
@@ -66,21 +65,21 @@ def _group_members(work: Work) -> tuple[pl.Series, pl.DataFrame]:
 
 
 def index_terms(work: Work) -> Figures:
-    def step(batch: int) -> tuple[int, int, int]:
+    def step(batch: int) -> tuple[int, int, int, int]:
         columns = "message_id", "chat_id", "create_time", "account_id", "reason", "quality", "burst_id", "answers_id"
         positions = describe_positions(work.read(batch, *columns, "clean_text", *_TEXTS))
-        pieces: list[bytes] = []
-        terms = 0
+        segment, terms = None, 0
         if positions.height:
             blocks, words = posting_blocks(positions["text"])
             arrays = {name: positions[name].to_numpy().astype(kind).tobytes() for name, kind in ARRAYS.items()}
             arrays[WORDS] = "\n".join(words).encode()
-            pieces = [msgspec.msgpack.encode((arrays, blocks, index_phrases(phrase_lists(positions["text"]))))]
+            segment = arrays, blocks, list(phrase_lists(positions["text"]))
             terms = sum(len(block[1]) // 8 for block in blocks)
-        work.staging.write(f"segment_{batch}", pl.DataFrame({"packed": pieces}, {"packed": pl.Binary}))
-        return positions.height, int((positions["answers"] > 0).sum()), terms
+        work.staging.stash(f"segment-{batch}", segment)
+        return positions.height, int((positions["answers"] > 0).sum()), terms, count_secrets(positions["text"])
 
-    messages, turns, terms = map(sum, zip((0, 0, 0), *work.each_batch("Indexing", step), strict=True))
+    messages, turns, terms, secrets = map(sum, zip((0, 0, 0, 0), *work.each_batch("Indexing", step), strict=True))
+    work.staging.put("secrets", secrets)
     return {
         "messages indexed": messages,
         "turns indexed": turns,

@@ -56,7 +56,7 @@ def merge_messages(work: Work, *, rebuild_all: bool = False) -> Figures:
         files[export.file].rows_new += new_by_export[export.number]
     read, new = sum(file.rows_read for file in files), new_by_export.total()
     timed = work.staging.query(
-        f"select count(*) from parsed where export in (select unnest({[e.number for e in exports]}::bigint[]))"
+        f"select count(*) from parsed where export in (select unnest({[e.number for e in exports]}::int[]))"
     ).item()
     figures: Figures = {
         "rows in": read,

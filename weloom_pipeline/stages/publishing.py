@@ -2,9 +2,9 @@
 
 import json
 import time
+from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
-import msgspec
 import numpy as np
 import polars as pl
 from msgspec.structs import astuple
@@ -17,7 +17,7 @@ from weloom_pipeline.store import segments
 from weloom_pipeline.store.frames import insert_frame
 from weloom_pipeline.store.owner import settle_owner
 from weloom_pipeline.store.raw import keep_only
-from weloom_pipeline.store.record import bump_revision, get_meta, rows, set_meta, transaction, value
+from weloom_pipeline.store.record import Connection, bump_revision, get_meta, rows, set_meta, transaction, value
 from weloom_pipeline.transforms.columns import CLEANED, RECORDED, TURNS
 from weloom_pipeline.vocabulary import RECORDS_PER_BLOCK, WEEK, WEEK_START
 
@@ -26,39 +26,30 @@ _DERIVED = [*CLEANED, *TURNS]
 
 def publish(work: Work) -> Figures:
     db, staging = work.db, work.staging
-    files = staging.get("files", list[StagedFile]) or []
     # Pages freed here held no forgotten words unless a segment says so, and zeroing them doubles the writing.
     db.pragma("secure_delete", "on" if value(db, "select max(must_purge) from segments") else "fast")
     db.pragma("cache_size", -64_000)
-    with transaction(db):
+    with transaction(db), ThreadPoolExecutor(1) as phrasing:
         if get_meta(db, "revision") != work.state.revision:
             raise WeLoomError("The archive changed while this build was running. Nothing was lost: build again.")
-        revision = bump_revision(db)
-        before = value(db, "select count(*) from message_rows")
+        revision, before = bump_revision(db), value(db, "select count(*) from message_rows")
         _write_identities(work, staging.get("identities", Identities) or Identities())
         _retire(work)
-        used_refs = [
-            _write_batch(work, revision, *batch)
-            for batch in work.each_batch("Saving", lambda number: _read_batch(work, number), 1)
-        ]
-        _write_raw_blocks(work, pl.concat([_write_variants(work), *used_refs]))
-        db.executemany(
-            f"insert or replace into import_files values (?, ?, ?, ?, ?, ?, ?, {int(time.time())})", map(astuple, files)
-        )
+        used_refs = [_write_variants(work)]
+        for messages, segment in work.each_batch("Saving", lambda batch: _read_batch(work, batch, phrasing), 1):
+            used_refs.append(_write_messages(db, revision, messages))
+            if segment:
+                arrays, blocks, phrases = segment
+                segments.add_segment(db, arrays, blocks, phrases.result())
+        _write_raw_blocks(work, pl.concat(used_refs))
         settle_owner(db, work.settings.owner_names)
+        # Messages recorded while this build ran are left for the next.
         db.execute(
             f"""insert or ignore into stale_weeks select chat_id, (create_time - {WEEK_START}) / {WEEK}
             from unindexed_messages join message_rows using (message_id)"""
         )
         after = value(db, "select count(*) from message_rows")
-        merged = staging.get("merged", dict[str, Any]) or {}
-        ledger = {"read": merged["rows in"], "dropped": sum(merged["dropped"].values()), "stored": after - before}
-        for name, content in {
-            "derivation": DERIVATION,
-            "settings_stamp": settings_stamp(work.settings),
-            "ledger": json.dumps(ledger),
-        }.items():
-            set_meta(db, name, content)
+        _write_ledger(work, after - before)
     return {
         "messages added": after - before,
         "messages": after,
@@ -68,9 +59,24 @@ def publish(work: Work) -> Figures:
     }
 
 
+def _write_ledger(work: Work, stored: int) -> None:
+    """What was read and under which rules, for the checks and for the next build."""
+    db, staging = work.db, work.staging
+    statement = f"insert or replace into import_files values (?, ?, ?, ?, ?, ?, ?, {int(time.time())})"
+    db.executemany(statement, map(astuple, staging.get("files", list[StagedFile]) or []))
+    merged = staging.get("merged", dict[str, Any]) or {}
+    ledger = {"read": merged["rows in"], "dropped": sum(merged["dropped"].values()), "stored": stored}
+    earlier_secrets = 0 if work.state.rebuilds_all else get_meta(db, "secrets_indexed")
+    set_meta(db, "ledger", json.dumps(ledger))
+    set_meta(db, "secrets_indexed", earlier_secrets + staging.get("secrets", int))
+    set_meta(db, "derivation", DERIVATION)
+    set_meta(db, "settings_stamp", settings_stamp(work.settings))
+
+
 def _write_identities(work: Work, found: Identities) -> None:
     work.db.executemany(
-        """insert into sessions (chat_id, session_id, platform, source_account_id, exporter_id, display_name, session_type)
+        """insert into sessions
+            (chat_id, session_id, platform, source_account_id, exporter_id, display_name, session_type)
         values (?1, ?2, ?3, ?4, ?5, ?6, ?7)
         on conflict (chat_id) do update set source_account_id = ?4, exporter_id = ?5, display_name = ?6""",
         (astuple(session)[:-1] for session in found.sessions.values()),
@@ -101,27 +107,27 @@ def _retire(work: Work) -> None:
         work.db.execute(statement, (json.dumps(weeks),))
 
 
-def _read_batch(work: Work, number: int) -> tuple[pl.DataFrame, list[Any]]:
-    messages = work.read(number, *RECORDED, *_DERIVED, "is_changed", "is_new")
-    return messages, [msgspec.msgpack.decode(packed) for packed in work.staging.read(f"segment_{number}")["packed"]]
+def _read_batch(work: Work, batch: int, phrasing: ThreadPoolExecutor) -> tuple[pl.DataFrame, Any]:
+    """Inserting rows keeps one core busy, so the batch's FTS5 index is built on the other meanwhile."""
+    if segment := work.staging.unstash(f"segment-{batch}"):
+        arrays, blocks, tokens = segment
+        segment = arrays, blocks, phrasing.submit(segments.index_phrases, tokens)
+    return work.read(batch, *RECORDED, *_DERIVED, "is_changed", "is_new"), segment
 
 
-def _write_batch(work: Work, revision: int, messages: pl.DataFrame, staged_segments: list[Any]) -> pl.Series:
+def _write_messages(db: Connection, revision: int, messages: pl.DataFrame) -> pl.Series:
     """Returns the original records that the written rows point at."""
-    db = work.db
     changed = messages.filter("is_changed")
     insert_frame(db, "message_rows", changed.select(*RECORDED, *_DERIVED), "insert or replace")
     # What was recorded is left alone, and so is a row whose derived columns come out the same.
-    marks = ", ".join(f"?{number}" for number in range(2, len(_DERIVED) + 2))
+    names, marks = ", ".join(_DERIVED), ", ".join(f"?{number}" for number in range(2, len(_DERIVED) + 2))
     db.executemany(
-        f"update message_rows set ({', '.join(_DERIVED)}) = ({marks}) where message_id = ?1 and ({', '.join(_DERIVED)}) is not ({marks})",
+        f"update message_rows set ({names}) = ({marks}) where message_id = ?1 and ({names}) is not ({marks})",
         messages.filter(~pl.col("is_changed")).select("message_id", *_DERIVED).iter_rows(),
     )
     if recorded := [message_id for (message_id,) in rows(db, "select message_id from unindexed_messages")]:
         indexed = messages.select("message_id").filter(pl.col("message_id").is_in(recorded))
         db.executemany("delete from unindexed_messages where message_id = ?", indexed.iter_rows())
-    for segment in staged_segments:
-        segments.add_segment(db, *segment)
 
     time = pl.col("create_time")
     counts = pl.col("is_new").sum(), time.min().alias("first"), time.max().alias("last")

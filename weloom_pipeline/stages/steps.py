@@ -17,9 +17,7 @@ def run_step(settings: Settings, name: str, step: Callable[[Work], Figures], pro
     with staged_work(settings, name, progress) as work:
         if work:
             return step(work)
-    return {
-        "status": f"Nothing is staged for this step. Materialize {STEPS[STEPS.index(name) - 1]} first if exports changed."
-    }
+    return {"status": f"Nothing is staged. If exports changed, materialize {STEPS[STEPS.index(name) - 1]} first."}
 
 
 def start_build(settings: Settings, paths: Sequence[Path] | None, progress: Progress) -> Figures:

@@ -1,6 +1,7 @@
 """Move frames into and out of the record."""
 
 from collections.abc import Mapping
+from functools import cache
 from typing import Any
 
 import polars as pl
@@ -15,20 +16,20 @@ def read_frame(db: Connection, schema: Mapping[str, Any], statement: str, *value
     return pl.DataFrame(db.execute(statement, values).fetchall(), schema=dict(schema), orient="row")
 
 
-def insert_frame(db: Connection, table: str, frame: pl.DataFrame, verb: str = "insert", suffix: str = "") -> None:
+def insert_frame(db: Connection, table: str, frame: pl.DataFrame, verb: str = "insert") -> None:
     """Insert by the frame's column names. Many rows a statement, and no empty columns: binding is the main cost."""
     for rows in frame.iter_slices(_ROWS_A_SLICE):
-        columns = [column for column in rows if suffix or column.null_count() < rows.height]
+        columns = [column for column in rows if column.null_count() < rows.height]
         width = len(columns)
         flat: list[Any] = [None] * (rows.height * width)
         for offset, column in enumerate(columns):
             flat[offset::width] = column.to_list()
         start = f"{verb} into {table} ({', '.join(column.name for column in columns)}) values "
-        one_row, step = f"({','.join('?' * width)})", _ROWS_A_STATEMENT * width
-        whole = len(flat) - len(flat) % step
-        for count, size, span in (
-            (_ROWS_A_STATEMENT, step, range(0, whole, step)),
-            (1, width, range(whole, len(flat), width)),
-        ):
-            if span:
-                db.executemany(f"{start}{','.join([one_row] * count)} {suffix}", (flat[at : at + size] for at in span))
+        for at in range(0, len(flat), _ROWS_A_STATEMENT * width):
+            values = flat[at : at + _ROWS_A_STATEMENT * width]
+            db.execute(start + _marks(len(values) // width, width), values)
+
+
+@cache
+def _marks(rows: int, width: int) -> str:
+    return ",".join([f"({','.join('?' * width)})"] * rows)

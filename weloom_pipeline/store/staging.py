@@ -1,9 +1,11 @@
 """The DuckDB file that carries one build's work from step to step. It is disposable, and gone after a build."""
 
+import shutil
+import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import duckdb
 import msgspec
@@ -23,8 +25,8 @@ _CONFIG: dict[str, str | bool | int | float | list[str]] = {
 
 
 class Staging:
-    def __init__(self, db: duckdb.DuckDBPyConnection) -> None:
-        self._db = db
+    def __init__(self, db: duckdb.DuckDBPyConnection, path: Path) -> None:
+        self._db, self._path = db, path
         db.execute("create table if not exists notes (name text primary key, content blob)")
 
     def run(self, statement: str, **frames: pl.DataFrame) -> None:
@@ -55,6 +57,19 @@ class Staging:
         found = self._db.execute("select content from notes where name = ?", [name]).fetchall()
         return msgspec.msgpack.decode(found[0][0], type=kind) if found else None
 
+    def stash(self, name: str, content: object) -> None:
+        """Keep something too bulky for a cell in a file of its own, which goes when staging does."""
+        packed = msgspec.msgpack.encode(content)
+        with self._path.with_name(f"{self._path.name}.{name}").open("wb") as file:
+            file.writelines([zlib.crc32(packed).to_bytes(4), packed])
+
+    def unstash(self, name: str) -> Any:
+        path = self._path.with_name(f"{self._path.name}.{name}")
+        stored = memoryview(path.read_bytes() if path.exists() else b"")
+        if stored[:4] != zlib.crc32(stored[4:]).to_bytes(4):
+            raise duckdb.IOException(f"{path.name} is damaged")
+        return msgspec.msgpack.decode(stored[4:])
+
     @contextmanager
     def _cursor(self, frames: dict[str, pl.DataFrame]) -> Iterator[duckdb.DuckDBPyConnection]:
         with self._db.cursor() as cursor:
@@ -68,7 +83,7 @@ def open_staging(path: Path) -> Iterator[Staging]:
     """A file that cannot be read or written is thrown away, so that the next build starts clean."""
     try:
         with duckdb.connect(path, config=_CONFIG) as db:
-            yield Staging(db)
+            yield Staging(db, path)
     except (
         duckdb.IOException,
         duckdb.FatalException,
@@ -81,7 +96,5 @@ def open_staging(path: Path) -> Iterator[Staging]:
 
 
 def discard_staging(path: Path) -> None:
-    import shutil
-
     for leftover in path.parent.glob(f"{path.name}*"):
         shutil.rmtree(leftover) if leftover.is_dir() else leftover.unlink()

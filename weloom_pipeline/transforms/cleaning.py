@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 import polars as pl
 
-from weloom_pipeline.text.secrets import ASKS_FOR_SECRET, BARE_SECRET, MASK, SUSPECT, mask
+from weloom_pipeline.text.secrets import ASKS_FOR_SECRET, BARE_SECRET, MASK, SUSPECT, has_secret, mask
 from weloom_pipeline.transforms.columns import CLEANED
 from weloom_pipeline.vocabulary import LAST_KEPT_REASON, LAST_SPEECH_KIND, Kind, Reason, week_of
 
@@ -57,6 +57,11 @@ def clean(messages: pl.DataFrame) -> pl.DataFrame:
         .with_columns(quality=quality, clean_text=pl.when(is_kept & (words != pl.col("original"))).then(words))
         .select(pl.col(name).cast(kind) for name, kind in CLEANED.items())
     )
+
+
+def count_secrets(texts: pl.Series) -> int:
+    """How many of these texts the secret filter would still change."""
+    return sum(map(has_secret, texts.filter(texts.str.contains(SUSPECT))))
 
 
 def _where(texts: pl.Series, chosen: pl.Series, change: Callable[[pl.Series], pl.Series]) -> pl.Series:
