@@ -23,3 +23,4 @@ class ServerSettings(Group, frozen=True, kw_only=True):
     host: Annotated[str, Meta(description="The address to listen on. Beyond loopback needs a token.")] = "127.0.0.1"
     port: Annotated[int, Meta(ge=1, le=65535, description="The port to listen on.")] = 8765
     token: Annotated[str, Meta(description="When set, every request must carry it as a Bearer token.")] = ""
+    allowed_hosts: Annotated[str, Meta(description="Other names of this machine, comma-separated.")] = ""

@@ -1,0 +1,72 @@
+"""The HTTP service: the memory, archive search, the twins and the page, behind one set of guards."""
+
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from pathlib import Path
+
+from fastapi import FastAPI, Request
+from fastapi.exceptions import RequestValidationError
+from fastapi.responses import FileResponse
+from fastapi.staticfiles import StaticFiles
+
+from weloom_pipeline import __version__
+from weloom_pipeline.errors import NotFound, WeLoomError
+from weloom_pipeline.server import archive_api, twin_api
+from weloom_pipeline.server.dependencies import Json, Pool
+from weloom_pipeline.server.guards import Guards
+from weloom_pipeline.settings import Settings
+
+PAGE = Path(__file__).parent / "page"
+
+
+def create_app(settings: Settings) -> FastAPI:
+    """Creates an empty archive where there is none."""
+    pool = Pool(settings.db_path)
+
+    @asynccontextmanager
+    async def lifespan(_: FastAPI) -> AsyncIterator[None]:
+        yield
+        pool.close()
+
+    app = FastAPI(
+        title="WeLoom",
+        version=__version__,
+        docs_url=None,
+        redoc_url=None,
+        lifespan=lifespan,
+        exception_handlers={
+            WeLoomError: _expected_failure,
+            RequestValidationError: _invalid_request,
+            UnicodeEncodeError: _invalid_text,
+        },
+    )
+    app.state.settings, app.state.pool = settings, pool
+    app.add_middleware(Guards, server=settings.server)
+
+    @app.get("/health", tags=["service"])
+    async def health() -> dict[str, str]:
+        """Whether the server is up."""
+        return {"status": "ok", "version": __version__}
+
+    @app.get("/", include_in_schema=False)
+    async def page() -> FileResponse:
+        return FileResponse(PAGE / "index.html")
+
+    for module in (archive_api, twin_api):
+        app.include_router(module.router)
+    app.mount("/page", StaticFiles(directory=PAGE))
+    return app
+
+
+async def _expected_failure(_: Request, error: WeLoomError) -> Json:
+    return Json({"detail": str(error)}, 404 if isinstance(error, NotFound) else 400)
+
+
+async def _invalid_request(_: Request, error: RequestValidationError) -> Json:
+    # FastAPI's own answer repeats the input, which may hold a secret or be impossible to encode.
+    faults = [{"loc": fault["loc"], "msg": fault["msg"], "type": fault["type"]} for fault in error.errors()]
+    return Json({"detail": faults}, 422)
+
+
+async def _invalid_text(_: Request, error: UnicodeEncodeError) -> Json:
+    return Json({"detail": "The text holds half of a surrogate pair. Send whole Unicode characters."}, 400)

@@ -1,0 +1,5 @@
+"""The archive over HTTP."""
+
+from fastapi import APIRouter
+
+router = APIRouter()

@@ -1,0 +1,5 @@
+"""The twins over HTTP."""
+
+from fastapi import APIRouter
+
+router = APIRouter()
