@@ -22,7 +22,7 @@ _WEEK_SQL = f"((create_time - {WEEK_START - WEEK}) {{0}} {WEEK})"
 # An id that one export gives to more different times than this identifies nothing.
 _MOST_REPEATS = 8
 # Segments this small are always folded into the next one.
-_SMALL_SEGMENT = 4000
+SMALL_SEGMENT = 4000
 
 
 def merge_messages(work: Work, *, rebuild_all: bool = False) -> Figures:
@@ -204,7 +204,7 @@ def _to_compact(work: Work, staged: np.ndarray, staged_rows: int) -> Iterator[pl
     gathered = staged_rows % BATCH_ROWS
     for segment_id, size, must_purge in sorted(listed, key=lambda segment: left[segment[0]]):
         live, span = left[segment_id], index.segments[segment_id]
-        is_small = staged_rows and live <= max(2 * gathered, _SMALL_SEGMENT) and gathered + live <= BATCH_ROWS
+        is_small = staged_rows and live <= max(2 * gathered, SMALL_SEGMENT) and gathered + live <= BATCH_ROWS
         if live and (must_purge or is_small or live < size / 2):
             gathered += live
             weeks = pl.DataFrame({"key": keys[span], "bytes": index["length"][span].astype(np.int64) * 3}).filter(

@@ -6,40 +6,53 @@ from functools import cache
 
 MASK = "[已隐藏]"
 
+_BEFORE, _AFTER = "(?<![a-z])", "(?![a-z])"
 _PASSWORD = (
-    r"密码|密碼|口令|密钥|密鑰|秘钥|私钥|令牌|提取码|提取碼|解锁码|授权码|激活码|安全码|门禁码|開門碼|开门码"
-    r"|(?<![a-z])(?:pass(?:word|wd|code|phrase)|pwd|pw|pin|cvv|cvc|secret[ _-]?key|client[ _-]?secret"
-    r"|(?:api|access|private)[ _-]?key|token)(?![a-z])"
+    r"密[码碼钥鑰]|口令|[秘私]钥|令牌|(?:提取|解锁|授权|激活|安全|门禁|开门|開門|恢复|pin)[码碼]"
+    rf"|{_BEFORE}(?:pass(?:word|wd|code|phrase)|pwd|pw|pin|cvv|cvc|token|client[ _-]?secret"
+    rf"|(?:api|access|private|secret|licen[cs]e)[ _-]?key){_AFTER}"
 )
 _CODE = (
-    r"验证码|驗證碼|校验码|校驗碼|动态码|動態碼|确认码|认证码|登录码"
-    r"|(?<![a-z])(?:otp|2fa|(?:verification|security|login|sms|auth\w*|one[- ]time|confirmation|access|door|your) code)"
+    r"(?:验证|驗證|校验|校驗|动态|動態|确认|认证|認證|登录|短信)[码碼]"
+    rf"|{_BEFORE}(?:otp|2fa|(?:verification|security|login|sms|auth[a-z]*|one[- ]time|confirmation|access|door|gate"
+    rf"|the|your|whatsapp|google|telegram) code){_AFTER}"
 )
 _NUMBER_LABEL = (
-    r"身份证|身份證|护照|護照|卡号|卡號|银行卡|銀行卡|信用卡|手机号|手機號|电话|電話|座机"
-    r"|(?<![a-z])(?:passport|ssn|phone|tel|mobile|call me|card number|iban)(?![a-z])"
+    r"身份[证證]|护照|護照|[卡账帳][号號]|[银銀]行卡|信用卡|手[机機]|[电電][话話]|座机|号码|號碼"
+    rf"|{_BEFORE}(?:passport|ssn|phone|tel|mobile|cell|call me|my number|(?:card|account|id) (?:number|no)|iban){_AFTER}"
 )
-_NO_LOOKAROUND = re.compile(r"\(\?<?![^)]*\)")
 
-SUSPECT = "(?i)" + _NO_LOOKAROUND.sub(
-    "", rf"{_PASSWORD}|{_CODE}|\d[\d ().-]{{5,}}\d|[a-z0-9_+/=-]{{20}}|://[^ ]*[@=]|secret *[:=]|[０-９Ａ-Ｚａ-ｚ]"
+
+def _portable(pattern: str) -> str:
+    """The pattern without look-around, which Polars lacks."""
+    return "(?i)" + pattern.replace(_BEFORE, "(?:^|[^a-z])").replace(_AFTER, "(?:[^a-z]|$)")
+
+
+SUSPECT = _portable(
+    rf"{_PASSWORD}|{_CODE}|\d[\d ().－-]{{5,}}\d|[a-z0-9_+/=-]{{20}}|://[^ ]*[@=]|secret ?[:=]|[０-９Ａ-Ｚａ-ｚ]"
 )
-"""Every text that `mask` would change matches this. It has no look-around, so Polars can skip the rest in bulk."""
+"""Only a text that matches this can hold a secret, so the rest are skipped in bulk."""
 
-ASKS_FOR_SECRET = "(?i)" + _NO_LOOKAROUND.sub(r"(?-u:\\b)", f"{_PASSWORD}|{_CODE}")
-BARE_SECRET = r"^(?:是|就是|好像是|应该是|it's |it is )?\s*[!-~]*(?:[0-9][!-~]{3}|[!-~]{3}[0-9]|[a-z][A-Z][!-~]{3})[!-~]*\s*[。吧啊呀哦]?$"
-"""A bubble that is nothing but a code. Soon after one that matches `ASKS_FOR_SECRET`, it is the answer."""
+ASKS_FOR_SECRET = _portable(f"{_PASSWORD}|{_CODE}")
+BARE_SECRET = (
+    r"^(?:是|就是|好像是|应该是|[Ii]t's|[Ii]t is)?\s*[!-9;-~]*(?:[0-9][!-9;-~]{3}|[!-9;-~]{3}[0-9]|[a-z][A-Z][!-9;-~]{3})"
+    r"[!-9;-~]*\s*[。吧啊呀哦]?$"
+)
+"""A bubble that is nothing but a code. Beside one that matches `ASKS_FOR_SECRET`, it is the answer."""
 
 _NARROW = {wide: wide - 0xFEE0 for wide in range(0xFF01, 0xFF5F)} | {0x3000: 0x20}
-_PLAIN_WORDS = re.compile(r"[A-Za-z][a-z]*(?:['-][a-z]+)*|[A-Z]{2,5}|(?i:wi-?fi)|iP[a-z]+")
-_NOT_A_PASSWORD = frozenset(
-    """wrong incorrect correct invalid expired required missing strong weak long short same different secure safe
-    changed saved stored written still also just already always never really very what that this there here something
-    somewhere your their mine under behind inside from with about like case easy hard simple good fine okay ready
-    working broken being going protected optional empty blank needed important only probably actually usually wifi
-    too not the now""".split()  # noqa: SIM905
+_PLAIN_WORDS = re.compile(
+    r"[A-Za-z][a-z]*(?:['/-][a-z]+)*|[A-Z]{2,5}|(?i:wi-?fi|1password|win\d\d)|[A-Za-z]+[A-Z][a-z]+"
 )
-_NOT_A_QUANTITY = r"(?![\d%]|\.\d|\s?[年月日号点元块个次位人分秒米万千]|[-/:]\d)"
+_NOT_A_PASSWORD = re.compile(
+    r"wrong|(?:in)?correct|(?:in)?valid|strong|weak|long|short|same|different|secure|safe|written|still|also|just"
+    r"|already|always|never|very|what|that|this|there|here|some[a-z]+|your|their|mine|under|behind|inside|from|with"
+    r"|about|like|case|easy|hard|simple|good|fine|okay|ready|broken|optional|empty|blank|important|wifi|right|gone|lost"
+    r"|[a-z]+(?:ing|ed|ly)"
+)
+_TOKEN = r"[!#-+\--~]"
+_STATED = r"(?:[是为為:=]|(?:改|换|換|设|设置|重置)[成为為]|\b(?:is|was)\b)"
+_NO_UNIT = r"(?![\d%]|\.\d|\s?[年月日号点元块个次位人分秒米万千]|[-/:]\d)"
 
 
 def _is_card(number: str) -> bool:
@@ -48,13 +61,12 @@ def _is_card(number: str) -> bool:
 
 
 def _is_random(token: str) -> bool:
-    """Mixed case and digits that keep alternating, as no word, slug or file name does."""
-    changes = len(re.findall(r"[A-Z]+|[a-z]+|\d+", token))
-    return changes >= len(token) / 3 and any(map(str.isdigit, token))
+    """Letters and digits that keep alternating, as in no word, slug or file name."""
+    return len(re.findall(r"[A-Z]+|[a-z]+|\d+", token)) >= len(token) / 3 and any(map(str.isdigit, token))
 
 
-def _is_stated_password(token: str) -> bool:
-    return token.lower().rstrip(".!?") not in _NOT_A_PASSWORD and any(map(str.isalnum, token))
+def _may_be_password(token: str) -> bool:
+    return not _NOT_A_PASSWORD.fullmatch(token.lower().rstrip(".!?")) and any(map(str.isalnum, token))
 
 
 def _looks_like_password(token: str) -> bool:
@@ -63,75 +75,73 @@ def _looks_like_password(token: str) -> bool:
     return len(word) >= 4 and any(map(str.isalnum, word)) and not (_PLAIN_WORDS.fullmatch(word) or is_date_or_link)
 
 
+# Each pattern's first group is masked if its test agrees. Every gap is bounded, which keeps the time linear.
+Rules = dict[str, Callable[[str], bool]]
+_KEYS: Rules = {
+    r"(-----BEGIN [A-Z ]{0,20}PRIVATE KEY-----[\s\S]*?(?:-----END [A-Z ]{0,20}KEY-----|\Z))": bool,
+    r"(?<![a-z0-9])((?:sk|pk|rk|tp|gh[pousr]|github_pat|glpat|xox[a-z]|hf)[-_][\w-]{17,})": bool,
+    r"(?<![a-z0-9])(?-i:((?:AKIA|ASIA|LTAI|AKID|AIza)[\w-]{16,}|eyJ[\w-]{17,}\.[\w.-]{8,}))": bool,
+    r"\bbearer\s([\w.~+/=-]{20,})": bool,
+    r"://[^\s/:@]{1,64}:([^\s/@]{1,128})@": bool,
+    r"(?:[?&][\w-]{0,20}(?:token|key|pwd|password|sig|signature|auth|ticket)=|secret ?= ?)([\w%.~+/=-]{4,})": bool,
+    r"secret ?: ?([\w%.~+/=-]{4,})": _looks_like_password,
+    r"(?<![\w/.=%+-])([a-z\d_+-]{32,}+={0,2})(?![\w/]|\.\w)": _is_random,
+}
+_PASSWORDS: Rules = {
+    # 密码是 x, password: x
+    rf"(?:{_PASSWORD})[\"']?\s{{0,3}}(?:就|还|也|好像|应该)?(?:{_STATED}了?\s{{0,3}}){{1,2}}[\"'“‘「]?"
+    rf"({_TOKEN}{{4,}}+|\d{{3}}{_NO_UNIT})(?!\s?[年位])": _may_be_password,
+    rf"(?:密[码碼]|口令)\s{{0,3}}([a-z]{{6,}})(?!{_TOKEN})": _may_be_password,
+    r"密[码碼][是为為:]{1,2}\s?([零〇一二三四五六七八九幺两]{4,})": bool,
+    # 密码我改了一下，现在是 x
+    rf"(?:{_PASSWORD})[^\n。!-~]{{0,12}}[:,=]?[^\n。!-~]{{0,8}}\n?({_TOKEN}{{4,}}+)(?<![:=])"
+    r"(?!\s?[年月日号点元块个次位人])": _looks_like_password,
+    # the password for the router is x
+    rf"(?:{_PASSWORD})(?:,? [\w'-]{{1,12}}){{0,6}}?(?: is| was| to| now| it's|:):? [\"']?"
+    rf"({_TOKEN}{{4,}})": _looks_like_password,
+    # x 是密码
+    rf"(?<!{_TOKEN})({_TOKEN}{{4,64}})[\s,]?(?:这?就?是|is (?:the|my|your) )[^\n。,]{{0,8}}?"
+    rf"(?:{_PASSWORD})": _looks_like_password,
+}
+_CODES: Rules = {
+    rf"(?:{_CODE})[^\d。]{{0,20}}?(\d{{3}}[ -]\d{{3}}|\d{{4,8}}|\b(?=[a-z]{{0,7}}\d)[a-z\d]{{5,8}}\b){_NO_UNIT}": bool,
+    rf"(?<!\d)(\d{{4,8}}){_NO_UNIT}\s?(?:\(|就?是|为|為|is )[^\d\n。]{{0,20}}(?:{_CODE})": bool,
+}
+_NUMBERS: Rules = {
+    r"(?<![\da-z])([1-9]\d{5} ?(?:19|20)\d\d ?[01]\d[0-3]\d ?\d{3}[\dx])(?![\da-z])": bool,
+    r"(?<![\d-])([3-6]\d{3}(?:[ -]\d{4}){3}(?:[ -]?\d{1,3})?|\d{3}-\d\d-\d{4})(?![\d-])": bool,
+    r"(?<![\da-z.])(62\d{14,17})(?!\d)": bool,
+    r"(?<![\da-z.])([3-6]\d{14,18}|3\d{3} \d{6} \d{5})(?!\d)": _is_card,
+    r"(?<!\d)(?<!\d\.)((?:\+?86[ -]?)?1[3-9]\d[ -]?\d{4}[ -]?\d{4})(?![\d元])": bool,
+    r"(?<![\w+-])(\+\d{1,3}[ -]?\(?\d(?:[ )-]{0,2}\d){6,12}|0\d{2,3}-\d{7,8})(?!\d)": bool,
+    r"(?<![\w.+-])((?:\(\d{3}\) ?|\d{3}[-.])\d{3}[-.]\d{4})(?!\d)": bool,
+    rf"(?:{_NUMBER_LABEL})[^\d\n。,]{{0,12}}?(?!\d{{4}}-\d\d?-\d)"
+    r"([a-z]{0,2}(?:\d{7,}+x?|\d{3,6}(?:[ -]\d{3,8}){2,5}+|\d{3,5}[ -]\d{4,8}))(?![\d元块])": bool,
+}
+
+
 @cache
 def _rules() -> list[tuple[re.Pattern[str], Callable[[str], bool]]]:
-    """Each pattern's first group is masked if its test agrees. Every gap is bounded, to keep the time linear."""
-    token = r"[!#-+\--~]"
-    stated = r"(?:[是为為:=]|改成|改为|改為|换成|換成|设成|设为|设置为|\b(?:is|was)\b)"
-    rules: list[tuple[str, Callable[[str], bool]]] = [
-        (r"(-----BEGIN [A-Z ]{0,20}PRIVATE KEY-----[\s\S]*?(?:-----END [A-Z ]{0,20}KEY-----|\Z))", bool),
-        (r"(?<![a-z0-9])((?:sk|pk|rk|tp|gh[pousr]|github_pat|glpat|xox[a-z]|hf)[-_][\w-]{17,})", bool),
-        (r"(?<![a-z0-9])(?-i:((?:AKIA|ASIA|LTAI|AKID|AIza)[\w-]{16,}|eyJ[\w-]{17,}\.[\w.-]{8,}))", bool),
-        (r"\bbearer\s([\w.~+/=-]{20,})", bool),
-        (r"://[^\s/:@]{1,64}:([^\s/@]{1,128})@", bool),
-        (
-            r"(?:[?&][\w-]{0,20}(?:token|key|secret|pwd|password|sig|signature|auth|ticket)=|secret ?[:=] ?)([\w%.~+/=-]{4,})",
-            bool,
-        ),
-        (
-            rf"(?:{_PASSWORD})[\"']?\s{{0,3}}(?:就|还|也|好像|应该)?(?:{stated}了?\s{{0,3}}){{1,2}}[\"'“‘「]?({token}{{4,}})",
-            _is_stated_password,
-        ),
-        (rf"(?:密码|密碼|口令)\s{{0,3}}([a-z]{{6,}})(?!{token})", _is_stated_password),
-        (
-            rf"(?:{_PASSWORD})[^\n。!-~]{{0,12}}[:,=]?[^\n。!-~]{{0,6}}\n?(?>({token}{{4,}}))(?<![:=])(?!\s?[年月日号点元块个次位人])",
-            _looks_like_password,
-        ),
-        (
-            rf"(?:{_PASSWORD})(?: [\w']{{1,12}}){{0,5}}? (?:is|was|to|now|it's):? [\"']?({token}{{4,}})",
-            _looks_like_password,
-        ),
-        (
-            rf"(?<!{token})({token}{{4,64}})\s?(?:就是|是|is (?:the|my|your) )[^\n。,]{{0,8}}?(?:{_PASSWORD})",
-            _looks_like_password,
-        ),
-        (r"(?:密码|密碼)(?:是|为|為|:){1,2}\s?([零〇一二三四五六七八九幺两]{4,})", bool),
-        (
-            rf"(?:{_CODE})[^\d。]{{0,20}}?((?-i:[A-Za-z]{{0,4}})\d{{3}}[ -]\d{{3}}|\d{{4,8}}|(?=[a-z]{{0,7}}\d)[a-z\d]{{5,8}}\b){_NOT_A_QUANTITY}",
-            bool,
-        ),
-        (rf"(?<!\d)(\d{{4,8}}){_NOT_A_QUANTITY}\s?(?:\(|就?是|为|為|is )[^\d\n。]{{0,20}}(?:{_CODE})", bool),
-        (r"(?<![\da-z])([1-9]\d{5} ?(?:19|20)\d\d ?[01]\d[0-3]\d ?\d{3}[\dx])(?![\da-z])", bool),
-        (r"(?<![\d-])([2-6]\d{3}(?:[ -]\d{4}){3}(?:[ -]?\d{1,3})?|\d{3}-\d\d-\d{4})(?![\d-])", bool),
-        (r"(?<![\da-z.])(62\d{14,17})(?!\d)", bool),
-        (r"(?<![\da-z.])([3-6]\d{14,18}|3\d{3} \d{6} \d{5})(?!\d)", _is_card),
-        (r"(?<![\d.])((?:\+?86[ -]?)?1[3-9]\d[ -]?\d{4}[ -]?\d{4})(?![\d元])", bool),
-        (
-            r"(?<![\w+-])(\+\d{1,3}[ -]?\(?\d(?:[ )-]{0,2}\d){6,12}|0\d{2,3}-\d{7,8}|(?:\(\d{3}\) ?|\d{3}[-.])\d{3}[-.]\d{4})(?!\d)",
-            bool,
-        ),
-        (
-            rf"(?:{_NUMBER_LABEL})[^\d\n。,]{{0,12}}?(?!\d{{4}}-\d\d?-\d)([a-z]{{0,2}}\d(?:[ -]?\d){{6,22}}x?)(?![\d元块])",
-            bool,
-        ),
-        (r"(?<![\w/.=%+-])([a-z\d_+-]{32,}={0,2})(?![\w/.])", _is_random),
-    ]
-    return [(re.compile(pattern, re.IGNORECASE | re.ASCII), test) for pattern, test in rules]
+    rules = _KEYS | _PASSWORDS | _CODES | _NUMBERS
+    return [(re.compile(pattern, re.IGNORECASE | re.ASCII), test) for pattern, test in rules.items()]
 
 
 def mask(text: str) -> str:
     """The text with each secret replaced by `MASK`, and nothing else changed."""
     if not re.search(SUSPECT, text):
         return text
-    narrow = text.translate(_NARROW)
+    # No rule reads on past a full stop, and none should past a secret that is already masked.
+    narrow = text.translate(_NARROW).replace(MASK, "。" * len(MASK))
     spans = sorted(found.span(1) for pattern, test in _rules() for found in pattern.finditer(narrow) if test(found[1]))
+    if not spans:
+        return text
     pieces: list[str] = []
     cursor = 0
     for start, end in spans:
         if start >= cursor:
             pieces += text[cursor:start], MASK
         cursor = max(cursor, end)
-    return "".join(pieces) + text[cursor:]
+    return mask("".join(pieces) + text[cursor:])
 
 
 def has_secret(text: str) -> bool:
