@@ -80,9 +80,9 @@ Rules = dict[str, Callable[[str], bool]]
 _KEYS: Rules = {
     r"(-----BEGIN [A-Z ]{0,20}PRIVATE KEY-----[\s\S]*?(?:-----END [A-Z ]{0,20}KEY-----|\Z))": bool,
     r"(?<![a-z0-9])((?:sk|pk|rk|tp|gh[pousr]|github_pat|glpat|xox[a-z]|hf)[-_][\w-]{17,})": bool,
-    r"(?<![a-z0-9])(?-i:((?:AKIA|ASIA|LTAI|AKID|AIza)[\w-]{16,}|eyJ[\w-]{17,}\.[\w.-]{8,}))": bool,
+    r"(?<![\w-])(?-i:((?:AKIA|ASIA|LTAI|AKID|AIza)[\w-]{16,}|eyJ[\w-]{17,}\.[\w.-]{8,}))": bool,
     r"\bbearer\s([\w.~+/=-]{20,})": bool,
-    r"://[^\s/:@]{1,64}:([^\s/@]{1,128})@": bool,
+    r"://[^\s/:@]{1,64}:([^\s/@。]{1,128})@": bool,
     r"(?:[?&][\w-]{0,20}(?:token|key|pwd|password|sig|signature|auth|ticket)=|secret ?= ?)([\w%.~+/=-]{4,})": bool,
     r"secret ?: ?([\w%.~+/=-]{4,})": _looks_like_password,
     r"(?<![\w/.=%+-])([a-z\d_+-]{32,}+={0,2})(?![\w/]|\.\w)": _is_random,
