@@ -12,6 +12,11 @@ class MemorySettings(Group, frozen=True, kw_only=True):
 
     prefix: ClassVar[str] = "WELOOM_MEMORY_"
 
+    persona: Annotated[str, Meta(description="The persona that imports and memories belong to.")] = "default"
+    project: Annotated[str, Meta(description="The project that imports and memories belong to.")] = "default"
+    use_model: Annotated[bool, Meta(description="Extract with the model, if one is configured.")] = True
+    dream_with_model: Annotated[bool, Meta(description="Let the model write the summaries of a dream.")] = False
+    expire_days: Annotated[int, Meta(ge=1, description="Doubtful events expire when unconfirmed this long.")] = 30
     gist_days: Annotated[int, Meta(ge=1, description="Episodes older than this are shown as a gist.")] = 180
 
 
