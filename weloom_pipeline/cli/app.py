@@ -1,6 +1,8 @@
 """The `weloom` command: global options, the list of commands, and failures as plain messages."""
 
+import atexit
 import errno
+import gc
 import io
 import sys
 from pathlib import Path
@@ -34,6 +36,10 @@ def options(
 
 
 def main() -> None:
+    # Importing Dagster makes a million objects that never die; walking them again and again, and once more at
+    # exit, costs a quarter of a small build.
+    gc.set_threshold(100_000)
+    atexit.register(gc.freeze)
     for stream in (sys.stdin, sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(encoding="utf-8", errors="replace")

@@ -28,7 +28,7 @@ def publish(work: Work) -> Figures:
     db, staging = work.db, work.staging
     # Pages freed here held no forgotten words unless a segment says so, and zeroing them doubles the writing.
     db.pragma("secure_delete", "on" if value(db, "select max(must_purge) from segments") else "fast")
-    db.pragma("cache_size", -64_000)
+    db.pragma("cache_size", -32_000)
     with transaction(db), ThreadPoolExecutor(1) as phrasing:
         if get_meta(db, "revision") != work.state.revision:
             raise WeLoomError("The archive changed while this build was running. Nothing was lost: build again.")
@@ -118,7 +118,9 @@ def _read_batch(work: Work, batch: int, phrasing: ThreadPoolExecutor) -> tuple[p
 def _write_messages(db: Connection, revision: int, messages: pl.DataFrame) -> pl.Series:
     """Returns the original records that the written rows point at."""
     changed = messages.filter("is_changed")
-    insert_frame(db, "message_rows", changed.select(*RECORDED, *_DERIVED), "insert or replace")
+    # "or rollback" spares SQLite a journal for each statement.
+    for verb, wanted in (("insert or rollback", pl.col("is_new")), ("insert or replace", ~pl.col("is_new"))):
+        insert_frame(db, "message_rows", changed.filter(wanted).select(*RECORDED, *_DERIVED), verb)
     # What was recorded is left alone, and so is a row whose derived columns come out the same.
     names, marks = ", ".join(_DERIVED), ", ".join(f"?{number}" for number in range(2, len(_DERIVED) + 2))
     db.executemany(

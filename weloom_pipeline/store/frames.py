@@ -8,8 +8,8 @@ import polars as pl
 
 from weloom_pipeline.store.record import Connection
 
-_ROWS_A_STATEMENT = 64
-_ROWS_A_SLICE = 256 * _ROWS_A_STATEMENT
+_ROWS_A_STATEMENT = 256
+_ROWS_A_SLICE = 32 * _ROWS_A_STATEMENT
 
 
 def read_frame(db: Connection, schema: Mapping[str, Any], statement: str, *values: Any) -> pl.DataFrame:

@@ -11,6 +11,12 @@ from weloom_pipeline.errors import WeLoomError
 
 Connection = apsw.Connection
 
+if not apsw.connections():
+    # SQLite counts its allocations under one lock, which makes two busy threads slower than one.
+    apsw.shutdown()
+    apsw.config(apsw.SQLITE_CONFIG_MEMSTATUS, False)
+    apsw.initialize()
+
 APPLICATION_ID = 0x57654C6D
 MIGRATIONS = sorted(folder for folder in (Path(__file__).parent / "schema").iterdir() if folder.name.isdigit())
 SCHEMA_VERSION = len(MIGRATIONS)
