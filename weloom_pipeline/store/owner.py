@@ -1,55 +1,127 @@
-"""Decide which accounts are the owner's, and what the user must be asked."""
+"""Decide which accounts are the owner's, and what the user must be asked.
+
+An export marks whoever made it, and that may be a friend. Where the evidence points at two people who talk to each
+other, neither counts as the owner until the user says which: a wrong guess would put a friend's words in the persona.
+"""
 
 import json
-from collections.abc import Sequence
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from itertools import permutations
 
-from weloom_pipeline.store.record import Connection, rows, value
+from msgspec import Struct
 
-# Accounts that one export calls its own while it shows another such account as someone else.
-_RIVALS = """
-    with claimed as (select distinct account_id from members where marked_self),
-    pairs as (
-        select mine.account_id as first, theirs.account_id as second
-        from members theirs join members mine using (chat_id)
-        where theirs.marked_other and theirs.account_id in claimed and mine.marked_self and first != second)
-    select first, second from pairs union select second, first from pairs
-"""
+from weloom_pipeline.store.people import fold
+from weloom_pipeline.store.record import Connection, get_meta, rows, set_meta, value
+
+# What exporters call whoever is exporting. These say nothing about who that is.
+_STAND_INS = frozenset({"我", "自己", "me", "you", "self", "user"})
+_AMONG = "account_id in (select value from json_each(?1))"
+
+
+class _Seat(Struct):
+    """One account in one chat."""
+
+    account_id: int
+    marked_self: bool
+    marked_other: bool
+    is_private: bool
+
+
+class _Evidence:
+    def __init__(self, db: Connection, owner_names: Sequence[str]) -> None:
+        choices = rows(db, "select account_id, owner_choice from accounts where owner_choice is not null")
+        self.chosen = {account for account, is_owner in choices if is_owner}
+        self.refused = {account for account, is_owner in choices if not is_owner}
+        self.claims: dict[int, set[int]] = defaultdict(set)
+        for account, chat_id in rows(db, "select account_id, chat_id from members where marked_self"):
+            if account not in self.refused:
+                self.claims[account].add(chat_id)
+        self.claimed = set(self.claims)
+        listed = [(account, fold(name)) for account, name in rows(db, "select account_id, name from account_names")]
+        wanted = set(map(fold, owner_names))
+        self.named = {account for account, name in listed if name in wanted} - self.refused
+        own = self.claimed | self.chosen
+        in_use = {name for account, name in listed if account in own} - _STAND_INS
+        self.names: dict[int, set[str]] = defaultdict(set)
+        for account, name in listed:
+            if name in in_use:
+                self.names[account].add(name)
+
+        seats = f"""
+            select chat_id, account_id, marked_self, marked_other, session_type = 'private'
+            from members join sessions using (chat_id) where {_AMONG}"""
+        self.chats: dict[int, list[_Seat]] = defaultdict(list)
+        self.chats_of: dict[int, set[int]] = defaultdict(set)
+        for chat_id, *seat in rows(db, seats, json.dumps(list((own | self.named | self.names.keys()) - self.refused))):
+            self.chats[chat_id].append(_Seat(*seat))
+            self.chats_of[seat[0]].add(chat_id)
+        others = {seat.account_id for seats in self.chats.values() for seat in seats if seat.marked_other}
+        # The setting decides only where no export marks the account as someone else.
+        self.candidates = own | (self.named - others)
+
+    def standing(self, account: int) -> tuple[bool, bool, bool]:
+        return account in self.chosen, account in self.claimed and account in self.named, account in self.claimed
+
+    def contests(self) -> Iterator[tuple[int, int, bool]]:
+        """A candidate that must stand down, the account it yields to, and whether the user should be asked."""
+        for seats in self.chats.values():
+            for seat, rival in permutations(seats, 2):
+                account, other = seat.account_id, rival.account_id
+                are_one_speaker = (
+                    seat.marked_self and rival.marked_self and not (seat.marked_other or rival.marked_other)
+                )
+                if account not in self.candidates or account in self.chosen or are_one_speaker:
+                    continue
+                if other in self.candidates:
+                    if self.standing(account) <= self.standing(other):
+                        is_settled = other in self.chosen or (account not in self.claimed and other in self.claimed)
+                        yield account, other, not is_settled
+                elif seat.marked_self and account not in self.named and self._looks_like_owner(rival, account):
+                    yield account, other, True
+
+    def _looks_like_owner(self, seat: _Seat, exporter: int) -> bool:
+        """Whether someone in an export bears the owner's name, while whoever made it goes by another."""
+        theirs, own = self.names[seat.account_id], self.names[exporter]
+        if not own or own & theirs:
+            return False
+        if seat.account_id in self.named:
+            return seat.is_private or self.claims[exporter] <= self.chats_of[seat.account_id]
+        return seat.is_private and bool(theirs)
 
 
 def settle_owner(db: Connection, owner_names: Sequence[str]) -> None:
     """The user's word comes first, then an export's own marker, then WELOOM_OWNER_NAME."""
-    chosen = dict(rows(db, "select account_id, owner_choice from accounts where owner_choice is not null"))
-    claims = dict(rows(db, "select account_id, count(*) from members where marked_self group by 1"))
-    statement = "select account_id from account_names where lower(name) in (select lower(value) from json_each(?))"
-    named = {account for (account,) in rows(db, statement, json.dumps(list(owner_names)))}
-    others = {account for (account,) in rows(db, "select distinct account_id from members where marked_other")}
-
-    def standing(account: int) -> tuple[int, bool, int]:
-        return chosen.get(account, 0.5), account in named, claims[account]
-
-    outranked = {account for account, rival in rows(db, _RIVALS) if standing(account) <= standing(rival)}
-    owners = ((claims.keys() - outranked) | (named - others - claims.keys())) - chosen.keys()
-    owners |= {account for account, is_owner in chosen.items() if is_owner}
-    wanted = "account_id in (select value from json_each(?1))"
-    db.execute(f"update accounts set is_owner = {wanted} where is_owner != ({wanted})", (json.dumps(list(owners)),))
+    evidence = _Evidence(db, owner_names)
+    contests = list(evidence.contests())
+    owners = evidence.candidates - {account for account, _, _ in contests}
+    db.execute(f"update accounts set is_owner = {_AMONG} where is_owner != ({_AMONG})", (json.dumps(list(owners)),))
+    in_doubt = {account for *pair, must_ask in contests if must_ask for account in pair}
+    set_meta(db, "owner_doubts", json.dumps(sorted(in_doubt)))
+    # A chat first seen from the other side bears the owner's name: turn it round.
+    db.execute(
+        """update sessions set source_account_id = exporter_id, exporter_id = source_account_id, display_name = friend.name
+        from accounts friend, accounts me
+        where session_type = 'private' and me.is_owner and not friend.is_owner
+            and (me.platform, me.source_id) = (sessions.platform, source_account_id)
+            and (friend.platform, friend.source_id) = (sessions.platform, exporter_id)"""
+    )
 
 
 def owner_questions(db: Connection) -> list[str]:
     """What only the user can settle, each with the command or setting that does."""
     questions = []
-    unsettled = f"""
-        select distinct a.platform || ':' || a.source_id || ' (' || a.name || ')' from ({_RIVALS})
-        join accounts a on a.account_id = first join accounts b on b.account_id = second
-        where a.owner_choice is null and b.owner_choice is null order by 1"""
-    if rivals := [label for (label,) in rows(db, unsettled)]:
+    doubts = get_meta(db, "owner_doubts") or "[]"
+    labels = f"select platform || ':' || source_id || ' (' || name || ')' from accounts where {_AMONG} order by 1"
+    if rivals := [label for (label,) in rows(db, labels, doubts)]:
         questions.append(
-            f"An export seems to come from the other side of a chat. Which of {', '.join(rivals)} is yours? "
-            "Answer with `weloom people owner ACCOUNT`."
+            f"An export may come from the other side of a chat. Which of {', '.join(rivals)} is yours? "
+            "Answer with `weloom people owner ACCOUNT`; until then, words in doubt stay out of your persona."
         )
-    unmarked = """
+    unmarked = f"""
         select count(*) from (select 1 from members join accounts using (account_id)
-        group by chat_id having not max(is_owner or marked_self or marked_other))"""
-    if count := value(db, unmarked):
+        group by chat_id having not max(is_owner or marked_self or marked_other or {_AMONG}))"""
+    if count := value(db, unmarked, doubts):
         questions.append(
             f"{count} chat(s) do not say which speaker is you. Set WELOOM_OWNER_NAME in .env to your name there, "
             "or run `weloom people owner ACCOUNT`."

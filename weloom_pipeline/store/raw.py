@@ -8,6 +8,8 @@ import zstandard
 from weloom_pipeline.store.record import Connection, value
 from weloom_pipeline.vocabulary import RECORDS_PER_BLOCK
 
+_BLANK = msgspec.Raw(b"null")
+
 
 def pack(records: bytes) -> bytes:
     """A block from a JSON array."""
@@ -23,6 +25,16 @@ def keep_only(block: bytes, indexes: Container[int]) -> bytes:
     return pack(msgspec.json.encode([record if at in indexes else None for at, record in enumerate(unpack(block))]))
 
 
-def read_record(db: Connection, raw_ref: int) -> bytes:
+def without(block: bytes, indexes: Container[int]) -> bytes | None:
+    """The block with these records blanked, or None if that leaves none."""
+    left = [None if at in indexes or record == _BLANK else record for at, record in enumerate(unpack(block))]
+    return pack(msgspec.json.encode(left)) if any(record is not None for record in left) else None
+
+
+def read_record(db: Connection, raw_ref: int | None) -> bytes | None:
+    """None for a message that came from no export, or whose record quoted something since forgotten."""
+    if raw_ref is None:
+        return None
     block_id, index = divmod(raw_ref, RECORDS_PER_BLOCK)
-    return bytes(unpack(value(db, "select records from raw_blocks where block_id = ?", block_id))[index])
+    block = value(db, "select records from raw_blocks where block_id = ?", block_id)
+    return bytes(record) if block and (record := unpack(block)[index]) != _BLANK else None
