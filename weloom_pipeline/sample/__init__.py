@@ -1,0 +1,1 @@
+"""The invented sample behind `weloom demo`."""
