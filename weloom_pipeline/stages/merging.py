@@ -3,30 +3,26 @@
 import json
 from collections import Counter
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 
-import numpy as np
 import polars as pl
 
 from weloom_pipeline.stages.identity import Identities, identify
 from weloom_pipeline.stages.pending import DERIVATION
-from weloom_pipeline.stages.work import BATCH_BYTES, BATCH_ROWS, Figures, StagedExport, StagedFile, Work, ahead
+from weloom_pipeline.stages.weeks import WEEK_KEY, Stager, in_batches, recorded_weeks, week_key_sql
+from weloom_pipeline.stages.work import Figures, StagedExport, StagedFile, Work, ahead
 from weloom_pipeline.store.frames import read_frame
-from weloom_pipeline.store.record import get_meta, reserve, rows, transaction
-from weloom_pipeline.store.segments import live_weeks, load_index, week_keys
+from weloom_pipeline.store.record import get_meta, reserve, transaction
 from weloom_pipeline.transforms.columns import IN_ORDER, RECORDED
 from weloom_pipeline.transforms.merging import Merged, merge
-from weloom_pipeline.vocabulary import RECORDS_PER_BLOCK, WEEK, WEEK_START, week_of
+from weloom_pipeline.vocabulary import RECORDS_PER_BLOCK
 
-WEEK_KEY = week_keys(pl.col("chat_id"), week_of(pl.col("create_time")))
-_WEEK_SQL = f"((create_time - {WEEK_START - WEEK}) {{0}} {WEEK})"
-# An id that one export gives to more different times than this identifies nothing.
+# An id that is given to more different times than this identifies nothing.
 _MOST_REPEATS = 8
-# Segments this small are always folded into the next one.
-SMALL_SEGMENT = 4000
 
 
 def merge_messages(work: Work, *, rebuild_all: bool = False) -> Figures:
-    """Stage the changed weeks whole and in order, as `messages_N`, with ids for the new rows."""
+    """Stage the changed weeks whole and in order, with ids for the new rows."""
     files = work.staging.get("files", list[StagedFile]) or []
     exports = work.staging.get("exports", list[StagedExport]) or []
     with transaction(work.db):
@@ -34,36 +30,35 @@ def merge_messages(work: Work, *, rebuild_all: bool = False) -> Figures:
         first_block = reserve(work.db, "next_block_id", work.staging.query("select count(*) from blocks").item())
     work.state.rebuilds_all = rebuild_all or get_meta(work.db, "derivation") != DERIVATION
     work.staging.run("create or replace table variants (content text, raw_ref bigint, message_id bigint)")
-    stager = _Stager(work)
-    tally: Counter[str] = Counter()
+    dropped: Counter[str] = Counter(duplicate=0, conflicting=0)
     new_by_export: Counter[int] = Counter()
-    for merged in merged_batches(work, identities, first_block):
-        messages = _numbered(work, merged.messages)
-        lost = merged.variants.join(messages.select("slot", "message_id"), on="slot").drop("slot")
-        work.staging.append("variants", lost)
-        new_by_export.update(dict(messages["export"].drop_nulls().value_counts().iter_rows()))
-        tally.update(duplicate=merged.duplicates, conflicting=merged.conflicts)
-        changed_weeks = messages.filter("is_changed").select(WEEK_KEY.unique()).to_series()
-        stager.add(messages.filter(WEEK_KEY.is_in(changed_weeks.implode())))
-    from_exports = stager.rows
-    for weeks in _stale_batches(work, stager):
-        stager.add(_recorded(work, weeks).with_columns(export=pl.lit(None, pl.Int64), is_changed=False))
-    stager.close()
+    with ThreadPoolExecutor(1) as writing:
+        stager = Stager(work, writing)
+        for merged in merged_batches(work, identities, first_block):
+            messages = _numbered(work, merged.messages)
+            if merged.variants.height:
+                lost = merged.variants.join(messages.select("slot", "message_id"), on="slot")
+                work.staging.append("variants", lost.select("content", "raw_ref", "message_id"))
+            new_by_export.update(dict(messages["export"].drop_nulls().value_counts().iter_rows()))
+            dropped.update(duplicate=merged.duplicates, conflicting=merged.conflicts)
+            stager.add(messages.filter(pl.col("is_changed").any().over(WEEK_KEY)))
+        stager.add_stale_weeks()
+        stager.close()
 
     for file in files:
         file.rows_new = 0
     for export in exports:
         files[export.file].rows_new += new_by_export[export.number]
     read, new = sum(file.rows_read for file in files), new_by_export.total()
-    timed = work.staging.query(
-        f"select count(*) from parsed where export in (select unnest({[e.number for e in exports]}::int[]))"
-    ).item()
+    listed = pl.DataFrame({"export": [export.number for export in exports]}, {"export": pl.Int64})
+    dropped["no time"] = (
+        read - work.staging.query("select count(*) from parsed semi join listed using (export)", listed=listed).item()
+    )
     figures: Figures = {
         "rows in": read,
         "new": new,
-        "dropped": {"duplicate": tally["duplicate"], "conflicting": tally["conflicting"], "no time": read - timed},
+        "dropped": dict(dropped),
         "refilled from the record": stager.rows - new,
-        "of those, to compact the index": stager.rows - from_exports,
     }
     for name, note in {"files": files, "identities": identities, "first_block": first_block, "merged": figures}.items():
         work.staging.put(name, note)
@@ -82,14 +77,14 @@ def merged_batches(work: Work, identities: Identities, first_block: int) -> Iter
     )
     _align_times(work, chats)
     weeks = work.staging.query(
-        f"""select chat_id * {2**20} + {_WEEK_SQL.format("//")} as key, export, count(*) as rows,
+        f"""select {week_key_sql("//")} as key, export, count(*) as rows,
             coalesce(sum(strlen(content)), 0)::bigint as bytes, min(create_time) as first, max(create_time) as last,
             min(raw_ref) as low, max(raw_ref) as high
         from parsed join chats using (export) group by all""",
         chats=chats,
     )
     edges = chats.join(weeks.group_by("export").agg(pl.col("first").min(), pl.col("last").max()), on="export")
-    batches = list(_batches(weeks.group_by("key").agg(pl.col("rows", "bytes").sum())))
+    batches = in_batches(weeks.group_by("key").agg(pl.col("rows", "bytes").sum()))
 
     def read(number: int) -> pl.DataFrame:
         keys = batches[number].implode()
@@ -97,7 +92,7 @@ def merged_batches(work: Work, identities: Identities, first_block: int) -> Iter
         parsed = work.staging.query(
             f"""select * exclude (sender_name, is_self) from parsed join edges using (export)
             where raw_ref between {low} and {high}
-                and chat_id * {2**20} + {_WEEK_SQL.format("//")} between {batches[number][0]} and {batches[number][-1]}""",
+                and {week_key_sql("//")} between {batches[number][0]} and {batches[number][-1]}""",
             edges=edges,
         ).sort("export", "create_time", "raw_ref")
         time, place = pl.col("create_time"), pl.int_range(pl.len())
@@ -110,12 +105,12 @@ def merged_batches(work: Work, identities: Identities, first_block: int) -> Iter
                 message_id=pl.lit(None, pl.Int64),
             )
             .join(accounts, on=["export", "sender"], how="left", maintain_order="left")
-            .select(*RECORDED, "export", "is_edge")
+            .select(*RECORDED, "export", "is_edge", "first", "last")
         )
 
     for number, incoming in enumerate(ahead(read, range(len(batches)))):
         work.progress("Merging", number, len(batches))
-        yield merge(_recorded(work, batches[number]), incoming)
+        yield merge(recorded_weeks(work, batches[number]), incoming)
     work.progress("Merging", len(batches), len(batches))
 
 
@@ -148,96 +143,10 @@ def _align_times(work: Work, chats: pl.DataFrame) -> None:
     )  # fmt: skip
 
 
-def _batches(weeks: pl.DataFrame) -> Iterator[pl.Series]:
-    """Sorted week keys in even runs that each fit a batch."""
-    load = pl.max_horizontal(pl.col("rows") / BATCH_ROWS, pl.col("bytes") / BATCH_BYTES)
-    share = (load.cum_sum() - load) / load.sum() * load.sum().ceil()
-    for batch in weeks.sort("key").select("key", batch=share.floor()).partition_by("batch"):
-        yield batch["key"]
-
-
-def _recorded(work: Work, keys: pl.Series) -> pl.DataFrame:
-    statement = f"""
-        select {", ".join(f"m.{name}" for name in RECORDED)} from json_each(?) cross join message_rows m
-        on chat_id = value >> 20 and create_time >= {WEEK_START - WEEK} + (value & {2**20 - 1}) * {WEEK}
-            and create_time < {WEEK_START} + (value & {2**20 - 1}) * {WEEK}"""
-    return read_frame(work.db, RECORDED, statement, json.dumps(keys.to_list()))
-
-
 def _numbered(work: Work, messages: pl.DataFrame) -> pl.DataFrame:
     """In order, with fresh ids for the new rows."""
     is_new = pl.col("message_id").is_null()
     with transaction(work.db):
         first = reserve(work.db, "next_message_id", messages["message_id"].null_count())
-    ordered = messages.with_row_index("slot").sort(*IN_ORDER, "slot", nulls_last=True)
+    ordered = messages.with_row_index("slot").sort(*IN_ORDER, "slot", nulls_last=True).with_columns(is_new=is_new)
     return ordered.with_columns(pl.col("message_id").fill_null(is_new.cum_sum().cast(pl.Int64) + first - 1))
-
-
-def _stale_batches(work: Work, stager: "_Stager") -> Iterator[pl.Series]:
-    """The weeks not yet staged that the record marks as stale, or whose segment should be rewritten."""
-    sizes = f"select chat_id * {2**20} + {_WEEK_SQL.format('/')}, count(*), {{}} from message_rows"
-    schema = {"key": pl.Int64, "rows": pl.Int64, "bytes": pl.Int64}
-    staged = np.array(sorted(stager.weeks), np.int64)
-    if work.state.rebuilds_all:
-        weeks = read_frame(work.db, schema, sizes.format("coalesce(sum(octet_length(content)), 0)") + " group by 1")
-    else:
-        marked = [week_keys(*row) for row in rows(work.db, "select chat_id, week from stale_weeks")]
-        weeks = pl.concat(
-            [
-                pl.DataFrame({"key": marked, "rows": [1] * len(marked), "bytes": [0] * len(marked)}, schema=schema),
-                *_to_compact(work, staged, stager.rows + len(marked)),
-            ]
-        )
-        stager.weeks.update(marked)
-    yield from _batches(weeks.filter(~pl.col("key").is_in(pl.Series(staged).implode())).group_by("key").max())
-
-
-def _to_compact(work: Work, staged: np.ndarray, staged_rows: int) -> Iterator[pl.DataFrame]:
-    """Fold small segments into the new one, doubling as they go, so that their number stays logarithmic."""
-    listed = rows(work.db, "select segment_id, size, must_purge from segments")
-    if not listed:
-        return
-    index = load_index(work.db, ("chat_id", "create_time", "length"))
-    keys = live_weeks(index)
-    remains = index.is_live & ~np.isin(keys, staged)
-    left = {segment_id: int(remains[span].sum()) for segment_id, span in index.segments.items()}
-    gathered = staged_rows % BATCH_ROWS
-    for segment_id, size, must_purge in sorted(listed, key=lambda segment: left[segment[0]]):
-        live, span = left[segment_id], index.segments[segment_id]
-        is_small = staged_rows and live <= max(2 * gathered, SMALL_SEGMENT) and gathered + live <= BATCH_ROWS
-        if live and (must_purge or is_small or live < size / 2):
-            gathered += live
-            weeks = pl.DataFrame({"key": keys[span], "bytes": index["length"][span].astype(np.int64) * 3}).filter(
-                remains[span]
-            )
-            yield weeks.group_by("key").agg(rows=pl.len().cast(pl.Int64), bytes=pl.col("bytes").sum())
-
-
-class _Stager:
-    """Gathers whole weeks into batches, each of which becomes one segment."""
-
-    def __init__(self, work: Work) -> None:
-        self._work = work
-        self._frames: list[pl.DataFrame] = []
-        self.weeks: set[int] = set()
-        self.rows = work.state.batches = 0
-
-    def add(self, messages: pl.DataFrame) -> None:
-        if not messages.height:
-            return
-        self.rows += messages.height
-        self.weeks.update(messages.select(WEEK_KEY.unique()).to_series())
-        self._frames.append(messages.select(*RECORDED, "is_changed", is_new=pl.col("export").is_not_null()))
-        size = sum(frame["content"].str.len_bytes().sum() for frame in self._frames)
-        if sum(map(len, self._frames)) > BATCH_ROWS / 2 or size > BATCH_BYTES / 2:
-            self._flush()
-
-    def close(self) -> None:
-        self._flush()
-        self._work.staging.put("weeks", sorted(self.weeks))
-
-    def _flush(self) -> None:
-        if self._frames:
-            self._work.staging.write(f"messages_{self._work.state.batches}", pl.concat(self._frames).sort(IN_ORDER))
-            self._work.state.batches += 1
-            self._frames = []

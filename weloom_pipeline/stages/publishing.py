@@ -78,7 +78,8 @@ def _write_identities(work: Work, found: Identities) -> None:
         """insert into sessions
             (chat_id, session_id, platform, source_account_id, exporter_id, display_name, session_type)
         values (?1, ?2, ?3, ?4, ?5, ?6, ?7)
-        on conflict (chat_id) do update set source_account_id = ?4, exporter_id = ?5, display_name = ?6""",
+        on conflict (chat_id) do update set source_account_id = ?4, exporter_id = ?5, display_name = ?6,
+            session_type = ?7""",
         (astuple(session)[:-1] for session in found.sessions.values()),
     )
     work.db.executemany(
@@ -103,8 +104,9 @@ def _retire(work: Work) -> None:
         work.db.execute("delete from stale_weeks")
     elif weeks:
         segments.retire_weeks(work.db, np.array(weeks, np.int64))
-        statement = f"delete from stale_weeks where chat_id * {2**20} + week + 1 in (select value from json_each(?))"
-        work.db.execute(statement, (json.dumps(weeks),))
+        marked, done = rows(work.db, "select chat_id, week from stale_weeks"), set(weeks)
+        statement = "delete from stale_weeks where chat_id = ? and week = ?"
+        work.db.executemany(statement, (week for week in marked if segments.week_keys(*week) in done))
 
 
 def _read_batch(work: Work, batch: int, phrasing: ThreadPoolExecutor) -> tuple[pl.DataFrame, Any]:

@@ -22,8 +22,6 @@ Figures = dict[str, int | str | dict[str, int]]
 """What a step reports: counts and names, never chat text."""
 
 STEPS = ("raw_sessions", "raw_messages", "cleaned_messages", "turns", "term_indexes", "serving_store")
-BATCH_ROWS = 200_000
-BATCH_BYTES = 24_000_000
 
 
 class StagedFile(Struct):

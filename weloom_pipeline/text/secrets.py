@@ -120,10 +120,13 @@ _NUMBERS: Rules = {
 }
 
 
+# Most suspects only hold a number, so each set of rules waits for its own cue.
+_CUES = {r"[\w%.~+/=-]{20}|[:=]|-----": _KEYS, _PASSWORD: _PASSWORDS, _CODE: _CODES, r"\d\d": _NUMBERS}
+
+
 @cache
-def _rules() -> list[tuple[re.Pattern[str], Callable[[str], bool]]]:
-    rules = _KEYS | _PASSWORDS | _CODES | _NUMBERS
-    return [(re.compile(pattern, re.IGNORECASE | re.ASCII), test) for pattern, test in rules.items()]
+def _compiled(pattern: str) -> re.Pattern[str]:
+    return re.compile(pattern, re.IGNORECASE | re.ASCII)
 
 
 def mask(text: str) -> str:
@@ -132,7 +135,10 @@ def mask(text: str) -> str:
         return text
     # No rule reads on past a full stop, and none should past a secret that is already masked.
     narrow = text.translate(_NARROW).replace(MASK, "。" * len(MASK))
-    spans = sorted(found.span(1) for pattern, test in _rules() for found in pattern.finditer(narrow) if test(found[1]))
+    rules = [rule for cue, rules in _CUES.items() if _compiled(cue).search(narrow) for rule in rules.items()]
+    spans = sorted(
+        found.span(1) for rule, test in rules for found in _compiled(rule).finditer(narrow) if test(found[1])
+    )
     if not spans:
         return text
     pieces: list[str] = []

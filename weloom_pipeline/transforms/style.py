@@ -36,14 +36,7 @@ def habits_by(bubbles: pl.DataFrame, key: str) -> dict[int, Habits]:
         emoji=text.str.extract_all(_EMOJI),
     )
     sizes = pl.col("burst_id").unique_counts()
-    counted = {
-        column: {
-            group: list(zip(items, counts, strict=True))
-            for group, items, counts in marked.select(key, column).explode(column).drop_nulls().group_by(key, column).len()
-            .sort("len", column, descending=[True, False]).group_by(key).agg(pl.col(column, "len").head(8)).iter_rows()
-        }
-        for column in ("marks", "emoji")
-    }  # fmt: skip
+    marks, emoji = (_commonest(marked, key, column) for column in ("marks", "emoji"))
     measured = marked.group_by(key).agg(
         pl.len(),
         replies=sizes.len(),
@@ -59,11 +52,17 @@ def habits_by(bubbles: pl.DataFrame, key: str) -> dict[int, Habits]:
             replies, round(median), round(long), round(count / replies, 2),
             [round(sizes.count(size) / replies, 3) for size in (1, 2, 3, 4)],
             round(bare, 3), round(questions, 3), round(with_emoji, 3),
-            {mark: round(uses / count, 3) for mark, uses in counted["marks"].get(group, [])},
-            dict(counted["emoji"].get(group, [])),
+            {mark: round(uses / count, 3) for mark, uses in marks.get(group, [])},
+            dict(emoji.get(group, [])),
         )
         for group, count, replies, median, long, sizes, bare, questions, with_emoji in measured.iter_rows()
     }  # fmt: skip
+
+
+def _commonest(marked: pl.DataFrame, key: str, column: str) -> dict[int, list[tuple[str, int]]]:
+    counts = marked.select(key, column).explode(column).drop_nulls().group_by(key, column).len()
+    top = counts.sort("len", column, descending=[True, False]).group_by(key).agg(pl.col(column, "len").head(8))
+    return {group: list(zip(items, uses, strict=True)) for group, items, uses in top.iter_rows()}
 
 
 def distinctive_phrases(own: pl.Series, others: pl.Series, limit: int = 15) -> list[str]:

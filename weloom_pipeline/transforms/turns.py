@@ -24,6 +24,7 @@ def pair_turns(messages: pl.DataFrame, groups: pl.Series, names: pl.DataFrame) -
     """
     time, chat, speaker = pl.col("create_time"), pl.col("chat_id"), pl.col("account_id")
     starts_episode = (chat.diff() != 0) | (time.diff() > EPISODE_GAP) | (week_of(time).diff() != 0)
+    may_mention = pl.col("is_group") & pl.col("text").str.contains("@", literal=True)
     speech = (
         messages.with_row_index("row")
         .filter(IS_SPEECH)
@@ -33,7 +34,7 @@ def pair_turns(messages: pl.DataFrame, groups: pl.Series, names: pl.DataFrame) -
             is_quote=pl.col("kind") == Kind.REPLY,
             episode=starts_episode.fill_null(True).cum_sum(),
         )
-        .with_columns(mention=pl.when(pl.col("is_group") & pl.col("text").str.contains("@", literal=True)).then("text").str.extract(_MENTION))
+        .with_columns(mention=pl.when(may_mention).then("text").str.extract(_MENTION))
     )  # fmt: skip
     is_addressed = pl.col("is_quote") | pl.col("mention").is_not_null()
     starts_run = (pl.col("episode").diff() != 0) | (speaker.diff() != 0) | (time.diff() > BURST_GAP) | is_addressed

@@ -4,7 +4,7 @@ import random
 
 import numpy as np
 
-from weloom_pipeline.stages import audits, merging
+from weloom_pipeline.stages import audits, weeks
 from weloom_pipeline.store.segments import load_index
 from weloom_pipeline.vocabulary import WEEK
 from weloom_pipeline_tests.support.home import START
@@ -32,7 +32,7 @@ def indexed(home):
 
 
 def test_unchanged_files_are_not_parsed_and_only_changed_weeks_are_derived(home, monkeypatch):
-    monkeypatch.setattr(merging, "SMALL_SEGMENT", 0)
+    monkeypatch.setattr(weeks, "SMALL_SEGMENT", 0)
     home.add_chat("小林", weekly(50))
     home.add_chat("阿岚", weekly(50))
     home.build()
@@ -44,10 +44,8 @@ def test_unchanged_files_are_not_parsed_and_only_changed_weeks_are_derived(home,
 
 
 def test_many_small_imports_leave_few_segments_and_what_a_rebuild_would(home, monkeypatch):
-    monkeypatch.setattr(merging, "SMALL_SEGMENT", 0)
-    weeks = list(range(16))
-    random.Random(3).shuffle(weeks)
-    for week in weeks:
+    monkeypatch.setattr(weeks, "SMALL_SEGMENT", 0)
+    for week in random.Random(3).sample(range(16), 16):
         home.add_chat("小林", weekly(2, week), file=f"{week}.json")
         home.build()
     assert len(home.sql("select 1 from segments")) <= 4
@@ -60,7 +58,7 @@ def test_many_small_imports_leave_few_segments_and_what_a_rebuild_would(home, mo
 def test_batches_do_not_change_the_result(home, monkeypatch):
     home.add_chat("小林", weekly(40))
     home.add_chat("阿岚", weekly(7))
-    monkeypatch.setattr(merging, "BATCH_ROWS", 20)
+    monkeypatch.setattr(weeks, "BATCH_ROWS", 20)
     assert home.build()["term_indexes"]["segments"] > 3
     in_batches = home.sql(DERIVED)
     monkeypatch.undo()
