@@ -48,6 +48,7 @@ def build_archive(settings: Settings, paths: Sequence[Path] = (), *, use_api: bo
             "new": merged.get("new", 0),
             "duplicate": merged.get("dropped: duplicate", 0),
             "conflicting": merged.get("dropped: conflicting", 0),
+            "forgotten": merged.get("dropped: forgotten", 0),
             "messages": messages,
             "chats": chats,
             "rejected_files": rejected_files(db, offered),
@@ -61,6 +62,8 @@ def report(summary: dict[str, Any], settings: Settings, as_json: bool) -> None:
         warn(f"Not imported: {file['path']}: {file['reason']}")
     for question in summary["questions"]:
         warn(question)
+    if summary["forgotten"]:
+        warn(f"{summary['forgotten']:,} rows were left out as forgotten. See `weloom forget --list`.")
     if as_json:
         print_json(summary)
     elif summary["files"] or summary["messages"]:

@@ -5,6 +5,7 @@ from pathlib import Path
 
 import dagster as dg
 
+from weloom_pipeline.archive.forgetting import finish_forgetting
 from weloom_pipeline.defs.describing import columns, materialized, plain_failures
 from weloom_pipeline.defs.resources import Workspace
 from weloom_pipeline.stages import deriving, merging, steps
@@ -51,6 +52,7 @@ def raw_sessions(config: ImportConfig, workspace: Place) -> Result:
     """One chat of one new or changed export, parsed into staging. A bad file is named and left out."""
     paths = [Path(path) for path in config.paths] if config.reads_exports else None
     with plain_failures():
+        finish_forgetting(workspace.settings, workspace.progress)
         return materialized(steps.start_build(workspace.settings, paths, workspace.progress))
 
 

@@ -7,6 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import polars as pl
 
+from weloom_pipeline.stages.forgotten import note_exports, withhold_forgotten
 from weloom_pipeline.stages.identity import Identities, identify
 from weloom_pipeline.stages.pending import DERIVATION
 from weloom_pipeline.stages.weeks import WEEK_KEY, Stager, in_batches, recorded_weeks, week_key_sql
@@ -28,9 +29,11 @@ def merge_messages(work: Work, *, rebuild_all: bool = False) -> Figures:
     with transaction(work.db):
         identities = identify(work, exports)
         first_block = reserve(work.db, "next_block_id", work.staging.query("select count(*) from blocks").item())
+    withheld = withhold_forgotten(work, identities)
+    note_exports(work, files, exports, identities, withheld)
     work.state.rebuilds_all = rebuild_all or get_meta(work.db, "derivation") != DERIVATION
     work.staging.run("create or replace table variants (content text, raw_ref bigint, message_id bigint)")
-    dropped: Counter[str] = Counter(duplicate=0, conflicting=0)
+    dropped: Counter[str] = Counter(duplicate=0, conflicting=0, forgotten=withheld.rows)
     new_by_export: Counter[int] = Counter()
     with ThreadPoolExecutor(1) as writing:
         stager = Stager(work, writing)
@@ -51,9 +54,8 @@ def merge_messages(work: Work, *, rebuild_all: bool = False) -> Figures:
         files[export.file].rows_new += new_by_export[export.number]
     read, new = sum(file.rows_read for file in files), new_by_export.total()
     listed = pl.DataFrame({"export": [export.number for export in exports]}, {"export": pl.Int64})
-    dropped["no time"] = (
-        read - work.staging.query("select count(*) from parsed semi join listed using (export)", listed=listed).item()
-    )
+    timed = work.staging.query("select count(*) from parsed semi join listed using (export)", listed=listed).item()
+    dropped["no time"] = read - timed - withheld.rows
     figures: Figures = {
         "rows in": read,
         "new": new,

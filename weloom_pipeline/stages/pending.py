@@ -7,6 +7,7 @@ from weloom_pipeline import __version__
 from weloom_pipeline.errors import WeLoomError
 from weloom_pipeline.settings import Settings
 from weloom_pipeline.sources.files import ExportFile, find_exports
+from weloom_pipeline.store.forgotten import has_unfinished_forgetting, hidden_path
 from weloom_pipeline.store.record import Connection, get_meta, rows
 
 DERIVATION = "1"
@@ -28,7 +29,8 @@ def settings_stamp(settings: Settings) -> str:
 def changed_files(db: Connection, settings: Settings, offered: Sequence[ExportFile]) -> list[ExportFile]:
     retries_refused = get_meta(db, "settings_stamp") != settings_stamp(settings)
     seen = dict(rows(db, "select path, stamp from import_files where rejection is null or not ?", retries_refused))
-    return [file for file in offered if seen.get(str(file.path)) != file.stamp]
+    changed = (file for file in offered if seen.get(str(file.path)) != file.stamp)
+    return [file for file in changed if seen.get(hidden_path(str(file.path))) != file.stamp]
 
 
 def rejected_files(db: Connection, offered: Sequence[ExportFile]) -> list[dict[str, str]]:
@@ -41,6 +43,7 @@ def record_is_stale(db: Connection, settings: Settings) -> bool:
     return (
         get_meta(db, "derivation") != DERIVATION
         or get_meta(db, "settings_stamp") != settings_stamp(settings)
+        or has_unfinished_forgetting(db)
         or bool(rows(db, "select 1 from stale_weeks union all select 1 from segments where must_purge limit 1"))
     )
 

@@ -5,10 +5,13 @@ from pathlib import Path
 
 from weloom_pipeline.progress import Progress
 from weloom_pipeline.settings import Settings
+from weloom_pipeline.stages import deriving, merging
 from weloom_pipeline.stages.parsing import parse_exports
 from weloom_pipeline.stages.pending import offered_files
 from weloom_pipeline.stages.publishing import publish
+from weloom_pipeline.stages.style import write_profile
 from weloom_pipeline.stages.work import STEPS, Figures, Work, staged_work
+from weloom_pipeline.store.record import opened
 from weloom_pipeline.store.staging import discard_staging
 
 
@@ -32,3 +35,14 @@ def finish_build(settings: Settings, progress: Progress) -> Figures:
     if "status" not in figures:
         discard_staging(settings.staging_path)
     return figures
+
+
+def derive_again(settings: Settings, progress: Progress) -> None:
+    """Run the steps on what the record marks as stale, reading no export. The caller holds the run lock."""
+    start_build(settings, None, progress)
+    middle = merging.merge_messages, deriving.clean_messages, deriving.build_turns, deriving.index_terms
+    for name, step in zip(STEPS[1:-1], middle, strict=True):
+        run_step(settings, name, step, progress)
+    finish_build(settings, progress)
+    with opened(settings.db_path) as db:
+        write_profile(db, settings)

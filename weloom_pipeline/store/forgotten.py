@@ -6,6 +6,11 @@ from msgspec import Struct
 
 from weloom_pipeline.store.record import Connection, value
 
+ANYONE = "*"
+"""In a chat's key: whichever account exported it."""
+WHOLLY_FORGOTTEN_EXPORTS = "select digest from withheld_exports where digest not in (select digest from export_chats)"
+_HIDDEN = "forgotten:"
+
 
 class Forgotten(Struct, frozen=True):
     """Given to each feature's `forget` inside the transaction, while the record still holds the rows."""
@@ -53,9 +58,9 @@ def label_key(label: str) -> int:
     return key_of("label", label.strip().casefold())
 
 
-def hidden_path(path: object) -> str:
-    """What `import_files` holds in place of a path that may name a forgotten chat."""
-    return f"forgotten:{key_of(path):x}"
+def hidden_path(path: str) -> str:
+    """What `import_files` holds in place of a path that may name a forgotten chat. Hiding it again changes nothing."""
+    return path if path.startswith(_HIDDEN) else f"{_HIDDEN}{key_of(path) % 2**64:x}"
 
 
 def has_unfinished_forgetting(db: Connection) -> bool:

@@ -100,7 +100,8 @@ def settle_owner(db: Connection, owner_names: Sequence[str]) -> None:
     set_meta(db, "owner_doubts", json.dumps(sorted(in_doubt)))
     # A chat first seen from the other side bears the owner's name: turn it round.
     db.execute(
-        """update sessions set source_account_id = exporter_id, exporter_id = source_account_id, display_name = friend.name
+        """update sessions
+        set source_account_id = exporter_id, exporter_id = source_account_id, display_name = friend.name
         from accounts friend, accounts me
         where session_type = 'private' and me.is_owner and not friend.is_owner
             and (me.platform, me.source_id) = (sessions.platform, source_account_id)

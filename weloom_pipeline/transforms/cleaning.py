@@ -18,7 +18,7 @@ _PLACEHOLDER = (
 )
 _FILLER = r"(?i)^(?:[哈呵嘿嘻嗯哦噢啊额呃好的行对是啦呀吧滴哒收到在吗\W\d]|ok|okay|lol|ha|\[[^\]]{1,6}\])*$"
 # How long, and for how many messages, a request for a password is still being answered.
-_ANSWER_SECONDS, _ANSWER_MESSAGES = 1800, 3
+ANSWER_SECONDS, _ANSWER_MESSAGES = 1800, 3
 
 
 def clean(messages: pl.DataFrame) -> pl.DataFrame:
@@ -92,7 +92,7 @@ def _mask_answers(messages: pl.DataFrame, texts: pl.Series) -> pl.Series:
     """Mask a bare code sent just before or after a message about a password."""
     time, place = pl.col("create_time"), pl.col("chat_id") * 2**20 + week_of(pl.col("create_time"))
     nearby = [
-        pl.col("asks").shift(back) & (place == place.shift(back)) & ((time - time.shift(back)).abs() <= _ANSWER_SECONDS)
+        pl.col("asks").shift(back) & (place == place.shift(back)) & ((time - time.shift(back)).abs() <= ANSWER_SECONDS)
         for back in (-1, *range(1, _ANSWER_MESSAGES + 1))
     ]
     frame = messages.select("chat_id", "create_time", asks=texts.str.contains(ASKS_FOR_SECRET))

@@ -1,0 +1,115 @@
+"""Take what a plan names out of the record, and out of everything drawn from it."""
+
+import numpy as np
+
+from weloom_pipeline.archive.forget_plan import AMONG, Plan, Target, column
+from weloom_pipeline.archive.tombstones import bury
+from weloom_pipeline.memory import forgetting as memory
+from weloom_pipeline.reports import forgetting as reports
+from weloom_pipeline.search import forgetting as search
+from weloom_pipeline.settings import Settings
+from weloom_pipeline.store import raw, segments
+from weloom_pipeline.store.forgotten import WHOLLY_FORGOTTEN_EXPORTS, Forgotten, hidden_path
+from weloom_pipeline.store.owner import settle_owner
+from weloom_pipeline.store.record import Connection, bump_revision, rows, value
+from weloom_pipeline.transforms.cleaning import ANSWER_SECONDS
+from weloom_pipeline.twin import forgetting as twin
+from weloom_pipeline.vocabulary import WEEK, WEEK_START, Reason
+
+
+def remove(db: Connection, settings: Settings, number: int, target: Target, plan: Plan) -> int:
+    """Call it in a transaction, holding the run lock. Returns how many messages went."""
+    singles = plan.single_messages
+    message_ids = column(db, f"select message_id from message_rows where chat_id {AMONG}", plan.whole_chats) + singles
+    gone = Forgotten(*map(frozenset, (message_ids, plan.touched_chats, plan.whole_chats, plan.people)))
+    for feature in (twin, memory, reports, search):
+        feature.forget(db, settings, gone)
+    del gone
+
+    masked = _masked_by_context(db, singles)
+    bury(db, number, target, plan, sorted({*plan.quoting, *masked}))
+    _retire_from_index(db, plan)
+    _blank_originals(db, message_ids + plan.quoting)
+    statement = f"""update message_rows set content = coalesce(words, content), words = null, quoted = null,
+        clean_quoted = null, raw_ref = null where message_id {AMONG}"""
+    column(db, statement, plan.quoting)
+    column(db, f"update message_rows set words = clean_text where message_id {AMONG}", masked)
+    column(db, f"delete from message_rows where message_id {AMONG}", singles)
+
+    _withhold_exports(db, plan)
+    for table in ("message_rows", "stale_weeks", "members", "chat_partitions", "sessions"):
+        column(db, f"delete from {table} where chat_id {AMONG}", plan.whole_chats)
+    for table in ("members", "account_names", "accounts"):
+        column(db, f"delete from {table} where account_id {AMONG}", plan.accounts)
+    db.execute(
+        """delete from unindexed_messages
+        where not exists (select 1 from message_rows m where m.message_id = unindexed_messages.message_id)"""
+    )
+    _recount(db, list(plan.messages), bump_revision(db))
+    settle_owner(db, settings.owner_names)
+    return len(message_ids)
+
+
+def _masked_by_context(db: Connection, singles: list[int]) -> list[int]:
+    """A bare code is masked because a message near it asks for a password. It must stay so when that message goes."""
+    statement = f"""
+        select message_id from message_rows m
+        where chat_id in (select chat_id from message_rows where message_id {AMONG})
+            and reason = {Reason.SECRET_MASKED.value} and message_id not {AMONG} and exists (
+                select 1 from message_rows near where near.chat_id = m.chat_id and +near.message_id {AMONG}
+                    and near.create_time between m.create_time - {ANSWER_SECONDS}
+                        and m.create_time + {ANSWER_SECONDS})"""
+    return column(db, statement, singles)
+
+
+def _retire_from_index(db: Connection, plan: Plan) -> None:
+    """Have the next build rewrite every segment that holds the words, even at a position that is no longer live."""
+    singles = plan.single_messages
+    statement = f"""insert or ignore into stale_weeks
+        select chat_id, (create_time - {WEEK_START - WEEK}) / {WEEK} - 1 from message_rows where message_id {AMONG}"""
+    column(db, statement, singles + plan.quoting)
+    index = segments.load_index(db, ("message_id", "chat_id", "create_time"))
+    is_gone = np.isin(index["chat_id"], plan.whole_chats) | np.isin(index["message_id"], singles)
+    holding = [segment_id for segment_id, span in index.segments.items() if is_gone[span].any()]
+    column(db, f"update segments set must_purge = 1 where segment_id {AMONG}", holding)
+    weeks = np.unique(segments.live_weeks(index)[is_gone & index.is_live])
+    del index
+    segments.retire_weeks(db, weeks)
+
+
+def _blank_originals(db: Connection, message_ids: list[int]) -> None:
+    refs = db.execute(
+        f"""select raw_ref from message_rows where message_id {AMONG} and raw_ref is not null
+        union all select raw_ref from message_variants where message_id {AMONG} and raw_ref is not null""",
+        (listed := str(message_ids),),
+    )
+    for block_id, indexes in raw.by_block(ref for (ref,) in refs).items():
+        block = value(db, "select records from raw_blocks where block_id = ?", block_id)
+        if left := block and raw.without(block, indexes):
+            db.execute("update raw_blocks set records = ? where block_id = ?", (left, block_id))
+        else:
+            db.execute("delete from raw_blocks where block_id = ?", (block_id,))
+    db.execute(f"delete from message_variants where message_id {AMONG}", (listed,))
+
+
+def _withhold_exports(db: Connection, plan: Plan) -> None:
+    statement = f"insert or ignore into withheld_exports select digest from export_chats where chat_id {AMONG}"
+    column(db, statement, plan.touched_chats)
+    column(db, f"delete from export_chats where chat_id {AMONG}", plan.whole_chats)
+    for (path,) in rows(db, f"select path from import_files where digest in ({WHOLLY_FORGOTTEN_EXPORTS})"):
+        db.execute("update or replace import_files set path = ? where path = ?", (hidden_path(path), path))
+
+
+def _recount(db: Connection, chat_ids: list[int], revision: int) -> None:
+    tally = "(message_count, first_time, last_time)"
+    totals = f"""select chat_id, account_id, count(*), min(create_time), max(create_time)
+        from message_rows where chat_id {AMONG} group by 1, 2"""
+    column(db, f"update members set {tally} = (0, null, null) where chat_id {AMONG}", chat_ids)
+    db.executemany(
+        f"update members set {tally} = (?3, ?4, ?5) where chat_id = ?1 and account_id = ?2",
+        rows(db, totals, str(chat_ids)),
+    )
+    statement = f"""update sessions set revision = {revision}, {tally} = (
+        select count(*), min(create_time), max(create_time) from message_rows m where m.chat_id = sessions.chat_id)
+        where chat_id {AMONG}"""
+    column(db, statement, chat_ids)

@@ -1,0 +1,103 @@
+"""Leave the hashes that keep forgotten things from being imported again, list them, and lift them."""
+
+import json
+from collections.abc import Iterator
+
+from msgspec import Struct
+
+from weloom_pipeline.archive.forget_plan import AMONG, Plan, Target, column
+from weloom_pipeline.errors import NotFound, WeLoomError
+from weloom_pipeline.settings import Settings
+from weloom_pipeline.store import forgotten as keys
+from weloom_pipeline.store.files import run_lock
+from weloom_pipeline.store.record import Connection, opened, rows, transaction
+from weloom_pipeline.vocabulary import WEEK
+
+_FOOTPRINTS_A_WEEK = 3
+
+
+class Forgetting(Struct, frozen=True):
+    forgetting_id: int
+    kind: str
+    ids: list[int]
+    forgotten_at: int
+    messages: int
+
+
+def bury(db: Connection, number: int, target: Target, plan: Plan, changed: list[int]) -> None:
+    """Call it while the record still holds the rows. `changed` are messages that stay, and that no import may alter."""
+    accounts = rows(db, f"select platform, source_id from accounts where account_id {AMONG}", str(plan.barred_accounts))
+    found = {*_chat_keys(db, plan.whole_chats), *(keys.account_key(*account) for account in accounts)}
+    found.update(map(keys.label_key, _labels(db, target, plan)))
+    db.executemany(f"insert into tombstones values (?, {number})", ((key,) for key in found))
+
+    statement = f"""
+        select chat_id, s.platform, s.source_account_id, s.exporter_id, create_time, a.source_id, msg_type, m.source_id,
+            content, coalesce(words, content)
+        from message_rows m join sessions s using (chat_id) left join accounts a using (account_id)
+        where message_id {AMONG}"""
+    # A person's messages are known by their sender.
+    for message_ids, is_gone in ((plan.single_messages if target.kind == "message" else [], True), (changed, False)):
+        for chat_id, platform, chat, exporter, time, sender, msg_type, source_id, *texts in rows(
+            db, statement, str(message_ids)
+        ):
+            where = chat_id, keys.chat_key(platform, chat, exporter), time
+            who = 0 if sender is None else keys.account_key(platform, sender)
+            what = msg_type, keys.key_of(source_id) if source_id else None, *map(keys.check_of, texts)
+            db.execute(
+                "insert into message_tombstones values (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+                (number, *where, who, *what, is_gone),
+            )
+
+
+def _chat_keys(db: Connection, chat_ids: list[int]) -> Iterator[int]:
+    """`stages/forgotten.py` looks for these."""
+    statement = f"""
+        select chat_id, platform, source_account_id, exporter_id, display_name, first_time
+        from sessions where chat_id {AMONG}"""
+    sample = f"""
+        select create_time, content from message_rows where chat_id = ? and create_time >= ?
+        order by create_time, ordinal limit {_FOOTPRINTS_A_WEEK}"""
+    for chat_id, platform, source, exporter, title, time in rows(db, statement, str(chat_ids)):
+        yield from (keys.chat_key(platform, source, exporter), keys.chat_key(platform, source, keys.ANYONE))
+        yield keys.title_key(platform, title)
+        while said := rows(db, sample, chat_id, time):
+            yield from (keys.footprint_key(platform, *row) for row in said)
+            time = said[-1][0] + WEEK
+
+
+def _labels(db: Connection, target: Target, plan: Plan) -> list[str]:
+    labels = [f"{target.kind[0]}{number}" for number in target.ids]
+    if target.kind == "chat":
+        for name in ("display_name", "session_id", "source_account_id"):
+            labels += column(db, f"select {name} from sessions where chat_id {AMONG}", plan.whole_chats)
+    for name in ("n.name", "source_id", "platform || ':' || source_id"):
+        statement = f"select {name} from accounts left join account_names n using (account_id) where account_id {AMONG}"
+        labels += filter(None, column(db, statement, plan.barred_accounts))
+    return labels
+
+
+def list_forgettings(db: Connection) -> list[Forgetting]:
+    listed = rows(db, "select forgetting_id, kind, ids, forgotten_at, message_count from forgettings order by 1")
+    return [Forgetting(number, kind, json.loads(ids), time, count) for number, kind, ids, time, count in listed]
+
+
+def lift(settings: Settings, wanted: str) -> Forgetting:
+    """Let imports bring something back. `wanted` is `f3`, or the name or id that it was forgotten by."""
+    with opened(settings.db_path) as db, run_lock(settings.storage_dir), transaction(db):
+        listed = list_forgettings(db)
+        labelled = column(db, f"select forgetting_id from tombstones where key {AMONG}", [keys.label_key(wanted)])
+        found = [entry for entry in listed if f"f{entry.forgetting_id}" == wanted.strip().lower()] or [
+            entry for entry in listed if entry.forgetting_id in labelled
+        ]
+        if not found:
+            raise NotFound(f"Nothing was forgotten as {wanted}. See `weloom forget --list`.")
+        if len(found) > 1:
+            choices = ", ".join(f"f{entry.forgetting_id}" for entry in found)
+            raise WeLoomError(f"{wanted} could be {choices}. Use one of these ids; see `weloom forget --list`.")
+        if keys.has_unfinished_forgetting(db):
+            raise WeLoomError("An earlier forget was cut short. Run `weloom build` to finish it, then lift it.")
+        for table in ("forgettings", "tombstones", "message_tombstones"):
+            db.execute(f"delete from {table} where forgetting_id = ?", (found[0].forgetting_id,))
+        db.execute("delete from import_files where digest in withheld_exports; delete from withheld_exports")
+        return found[0]

@@ -1,0 +1,25 @@
+"""Ways to look at an archive from outside."""
+
+import json
+
+import zstandard
+
+
+def traces(home, *words):
+    """Where under storage/ any of the words is: in a file's bytes, escaped as JSON, or in a compressed record."""
+    places = {str(path): path.read_bytes() for path in home.settings.storage_dir.rglob("*") if path.is_file()}
+    places |= {f"block {n}": zstandard.decompress(block) for n, block in home.sql("select * from raw_blocks")}
+    return [
+        (word, place)
+        for word in words
+        for place, content in places.items()
+        if word.encode() in content or json.dumps(word)[1:-1].encode() in content
+    ]
+
+
+def texts(home):
+    return {text for (text,) in home.sql("select normalized_content from cleaned_messages")}
+
+
+def message_id(home, content):
+    return home.sql("select min(message_id) from messages where content = ?", content)[0][0]
