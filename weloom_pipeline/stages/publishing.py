@@ -62,6 +62,9 @@ def publish(work: Work) -> Figures:
 def _write_ledger(work: Work, stored: int) -> None:
     """What was read and under which rules, for the checks and for the next build."""
     db, staging = work.db, work.staging
+    if get_meta(db, "settings_stamp") != settings_stamp(work.settings):
+        # Files refused under the old settings are owed another try, even if this run was not offered them.
+        db.execute("update import_files set stamp = '' where rejection is not null")
     statement = f"insert or replace into import_files values (?, ?, ?, ?, ?, ?, ?, {int(time.time())})"
     db.executemany(statement, map(astuple, staging.get("files", list[StagedFile]) or []))
     merged = staging.get("merged", dict[str, Any]) or {}

@@ -30,15 +30,18 @@ def private_folder(path: Path) -> Path:
     return path
 
 
+def private_storage(folder: Path) -> None:
+    """A clone brings an empty storage/ with git's permissions; a folder of another name is the user's."""
+    if private_folder(folder).name == "storage":
+        folder.chmod(0o700)
+
+
 def connect(path: Path, *, create: bool = False) -> Connection:
     """Open the record for one thread at a time. Without `create`, a missing archive is the user's error."""
     if not path.exists():
         if not create:
             raise WeLoomError(f"There is no archive at {path}. Put exports in data/ and run `weloom build`.")
-        private_folder(path.parent)
-        # A clone brings an empty storage/ with git's permissions; a folder with other things in it is the user's.
-        if path.parent.name == "storage":
-            path.parent.chmod(0o700)
+        private_storage(path.parent)
         path.touch(mode=0o600)
     db = apsw.Connection(str(path))
     try:
@@ -116,20 +119,27 @@ def bump_revision(db: Connection) -> int:
 
 
 def _migrate(db: Connection, path: Path) -> None:
-    version = db.pragma("user_version")
-    if db.pragma("application_id") != APPLICATION_ID and value(db, "select count(*) from sqlite_schema"):
+    # Read together, since another process may be creating the record this moment.
+    with snapshot(db):
+        version, maker = db.pragma("user_version"), db.pragma("application_id")
+        is_foreign = maker != APPLICATION_ID and value(db, "select count(*) from sqlite_schema")
+    if is_foreign:
         raise WeLoomError(f"{path} is not a WeLoom archive. Move it aside, or set WELOOM_DB_PATH.")
     if version > SCHEMA_VERSION:
         raise WeLoomError(
             f"{path} has schema {version}, from a newer WeLoom; this one knows up to {SCHEMA_VERSION}. Upgrade WeLoom."
         )
-    if version == SCHEMA_VERSION:
-        return
+    if version < SCHEMA_VERSION:
+        apply_migrations(db, SCHEMA_VERSION)
+
+
+def apply_migrations(db: Connection, version: int) -> None:
+    """Bring a new or older record up to a schema version, all or nothing."""
     db.pragma("page_size", 16384)
     db.pragma("journal_mode", "wal")
     with transaction(db):
-        for migration in MIGRATIONS[db.pragma("user_version") :]:
+        for migration in MIGRATIONS[db.pragma("user_version") : version]:
             for script in sorted(migration.glob("*.sql")):
                 db.execute(script.read_text(encoding="utf-8"))
         db.pragma("application_id", APPLICATION_ID)
-        db.pragma("user_version", SCHEMA_VERSION)
+        db.pragma("user_version", version)

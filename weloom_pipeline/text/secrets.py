@@ -19,7 +19,8 @@ _CODE = (
 )
 _NUMBER_LABEL = (
     r"身份[证證]|护照|護照|[卡账帳][号號]|[银銀]行卡|信用卡|手[机機]|[电電][话話]|座机|号码|號碼"
-    rf"|{_BEFORE}(?:passport|ssn|phone|tel|mobile|cell|call me|my number|(?:card|account|id) (?:number|no)|iban){_AFTER}"
+    rf"|{_BEFORE}(?:passport|ssn|iban|phone|tel|mobile|cell|call me|my number"
+    rf"|(?:card|account|id) (?:number|no)){_AFTER}"
 )
 
 
@@ -35,7 +36,8 @@ SUSPECT = _portable(
 
 ASKS_FOR_SECRET = _portable(f"{_PASSWORD}|{_CODE}")
 BARE_SECRET = (
-    r"^(?:是|就是|好像是|应该是|[Ii]t's|[Ii]t is)?\s*[!-9;-~]*(?:[0-9][!-9;-~]{3}|[!-9;-~]{3}[0-9]|[a-z][A-Z][!-9;-~]{3})"
+    r"^(?:是|就是|好像是|应该是|[Ii]t's|[Ii]t is)?\s*[!-9;-~]*"
+    r"(?:[0-9][!-9;-~]{3}|[!-9;-~]{3}[0-9]|[a-z][A-Z][!-9;-~]{3})"
     r"[!-9;-~]*\s*[。吧啊呀哦]?$"
 )
 """A bubble that is nothing but a code. Beside one that matches `ASKS_FOR_SECRET`, it is the answer."""

@@ -81,9 +81,7 @@ def benchmark(home, options):
     seconds, peak = command(home, "build")
     size = sum(path.stat().st_size for path in home.settings.storage_dir.rglob("*") if path.is_file())
     ((count,),) = home.sql("select count(*) from message_rows")
-    print(
-        f"build              {seconds:7.1f} s   {plain / seconds:.1f}x the baseline; {count:,} messages; {peak} MB peak"
-    )
+    print(f"build              {seconds:7.1f} s   {plain / seconds:.1f}x; {count:,} messages; {peak} MB peak")
     print(f"storage/           {size / 2**20:7.0f} MB  {size / plain_size:.2f} of the baseline's file")
     for label, seconds in (("nothing new", command(home, "build")[0]), ("50 new messages", small_import(home, 0))):
         print(f"{label:18} {seconds:7.2f} s   {seconds / plain:.1%} of the baseline")
@@ -99,9 +97,7 @@ def benchmark(home, options):
     if options.imports:
         slowest = max(small_import(home, number + 1) for number in range(options.imports))
         after = query_times(home, questions)[1]
-        print(
-            f"after {options.imports} imports  {after:7.1f} ms  query p95, {after / p95:.2f} of before; slowest {slowest:.1f} s"
-        )
+        print(f"after the imports  {after:7.1f} ms  p95, {after / p95:.2f} of before; slowest {slowest:.1f} s")
 
     for name in options.features:
         copy = home.root / name

@@ -6,7 +6,7 @@ from itertools import accumulate
 
 FILLERS = ["好的", "嗯嗯", "哈哈哈", "在吗", "ok", "收到", "？", "[捂脸]", "晚安"]
 MEDIA = [("图片消息", 3, "[图片]"), ("动画表情", 47, "[表情包]"), ("语音消息", 34, "[语音消息]")]
-COMMON = "的一是了我不人在他有这个上们来到时大地为子中你说生国年着就那和要她出也得里后自以会家可下而过天去能对小多然于心学么之都好看起发当没成只如事把还用第样道想作种开"
+COMMON = "的一是了我不人在他有这个上们来到时大地为子中你说生国年着就那和要她出也得里后自以会家可下而过天去能对小多"
 
 
 def _zipf(items):
@@ -63,7 +63,7 @@ def write_export(path, chat, is_group, messages):
 
 
 def write_corpus(folder, messages, chats, group_size=12, seed=1):
-    """Chat sizes fall off as real ones do, and every seventh, from the first on if `group_size` is large, is a group."""
+    """Chat sizes fall off as real ones do. Every seventh is a group; the largest is, if groups are large."""
     folder.mkdir(parents=True, exist_ok=True)
     lines = sentences(random.Random(seed))
     harmonic = sum(1 / rank for rank in range(1, chats + 1))
