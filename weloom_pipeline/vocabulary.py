@@ -16,6 +16,9 @@ WEEK_START = 6 * 86400 - 4 * 3600
 RECORDS_PER_BLOCK = 4096
 """A message's `raw_ref` is its block's id times this, plus its index in the block."""
 
+LONG_GAP = 0xFFFF
+"""Postings are 16-bit gaps between positions. This one moves on that far without being a position itself."""
+
 Times = TypeVar("Times")
 
 
@@ -72,3 +75,6 @@ class Flag(IntFlag):
     QUESTION = 4
     FIRST_PERSON = 8
     STATES_FACT = 16
+    STARTS_EPISODE = 32
+    STARTS_SCENE = 64
+    """A scene is a few consecutive messages of one episode: the unit that search gathers and embeds."""

@@ -12,6 +12,8 @@ class Scope(Struct, frozen=True, kw_only=True):
     """Only the chats this person was in, and reports drawn from those alone."""
     until: int | None = None
     """Nothing after this Unix time, and no report that read anything later."""
+    chats: frozenset[int] | None = None
+    """Only these chats, and reports drawn from them alone."""
 
 
 class Filters(Struct, frozen=True, kw_only=True):

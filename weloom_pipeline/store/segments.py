@@ -5,8 +5,11 @@ It has one array a column of `ARRAYS`, blocks of postings, its distinct words, a
 positions. A later segment takes a week over by marking the older positions dead, so an import rewrites little.
 """
 
-from collections.abc import Iterable, Mapping
+import json
+from bisect import bisect_left
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import apsw
@@ -14,7 +17,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from weloom_pipeline.store.record import Connection, get_meta, reserve, rows, snapshot, value
-from weloom_pipeline.vocabulary import week_of
+from weloom_pipeline.vocabulary import LONG_GAP, week_of
 
 ARRAYS = {
     "message_id": "<u4",
@@ -47,6 +50,10 @@ class Index:
     def __len__(self) -> int:
         return len(self.is_live)
 
+    @cached_property
+    def has_dead(self) -> bool:
+        return not self.is_live.all()
+
 
 def load_index(db: Connection, names: Iterable[str] = ARRAYS) -> Index:
     with snapshot(db):
@@ -65,17 +72,50 @@ def load_index(db: Connection, names: Iterable[str] = ARRAYS) -> Index:
         return Index(get_meta(db, "revision"), segments, arrays, is_live)
 
 
-def postings(db: Connection, segment_id: int, term: int) -> NDArray[np.uint32]:
-    """The positions that hold a term, ascending, once for each occurrence."""
-    statement = (
-        "select terms, ends, positions from postings where block_key between ? and ? order by block_key desc limit 1"
-    )
-    for terms, ends, positions in rows(db, statement, segment_id << _TERM_BITS, segment_id << _TERM_BITS | term):
-        keys, bounds = np.frombuffer(terms, "<i8"), np.frombuffer(ends, "<u4")
-        at = int(keys.searchsorted(term))
-        if at < len(keys) and keys[at] == term:
-            return np.frombuffer(positions, "<u4")[bounds[at - 1] if at else 0 : bounds[at]]
-    return np.empty(0, np.uint32)
+def postings(db: Connection, index: Index, terms: Sequence[int]) -> list[NDArray[np.intp]]:
+    """For each term, the live positions that hold it, ascending."""
+    statement = """
+        select t.key, s.key, terms, ends, gaps from json_each(?) t cross join json_each(?) s cross join postings
+        where block_key = (select max(block_key) from postings where block_key between s.value and s.value | t.value)
+    """
+    bases = [segment_id << _TERM_BITS for segment_id in index.segments]
+    offsets = [span.start for span in index.segments.values()]
+    runs: list[list[tuple[int, bytes]]] = [[] for _ in terms]
+    for number, segment, keys, ends, gaps in db.execute(statement, (json.dumps(terms), json.dumps(bases))):
+        keys, ends = memoryview(keys).cast("q"), memoryview(ends).cast("I")
+        at = bisect_left(keys, terms[number])
+        if at < len(keys) and keys[at] == terms[number]:
+            runs[number].append((offsets[segment], gaps[2 * ends[at - 1] if at else 0 : 2 * ends[at]]))
+    found = [_decode(term_runs) for term_runs in runs]
+    return [positions[index.is_live[positions]] for positions in found] if index.has_dead else found
+
+
+def _decode(runs: list[tuple[int, bytes]]) -> NDArray[np.intp]:
+    """One term's gaps in several segments, each with its segment's first position, as positions."""
+    gaps = np.frombuffer(b"".join(run for _, run in runs), "<u2")
+    positions, start = gaps.astype(np.intp), 0
+    for offset, run in runs:
+        part = positions[start : (start := start + len(run) // 2)]
+        part[0] += offset
+        part.cumsum(out=part)
+    is_filler = gaps == LONG_GAP
+    return positions[~is_filler] if is_filler.any() else positions
+
+
+def phrase_positions(db: Connection, index: Index, expression: str) -> NDArray[np.intp]:
+    """The positions, live or dead, that match an FTS5 expression."""
+    found = [np.empty(0, np.intp)]
+    for segment_id, span in index.segments.items():
+        table = phrase_table(segment_id)
+        if listed := value(db, f"select group_concat(rowid) from {table} where {table} match ?", expression):
+            found.append(np.fromstring(listed, np.intp, sep=",") + span.start)
+    return np.concatenate(found)
+
+
+def word_lists(db: Connection) -> str:
+    """The distinct words of each segment, one a line."""
+    lists = rows(db, "select cast(data as text) from segment_arrays where name = ?", WORDS)
+    return "\n".join(words for (words,) in lists)
 
 
 def phrase_table(segment_id: int) -> str:

@@ -1,6 +1,7 @@
 """Split text into search terms. Indexing and queries both come through `split`, so they cannot disagree."""
 
 import hashlib
+import re
 import unicodedata
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -18,10 +19,26 @@ _CHARACTER_BITS = 18
 _HASHED = 1 << (TERM_BITS - 1)
 _SEPARATOR = "\0"
 
-# What a character is. A word runs until a GAP; each IDEOGRAPH and SYMBOL stands alone.
-UNSEEN, GAP, LETTER, SYMBOL, IDEOGRAPH = range(5)
+# What a character is. A word is a run of LETTERs, and each SYMBOL and IDEOGRAPH is a token alone.
+# A MARK is punctuation: no token, but indexed so that `%` can be found. Commas and full stops are mere GAPs.
+UNSEEN, GAP, MARK, LETTER, SYMBOL, IDEOGRAPH = range(6)
 _folded = np.zeros(0x110000, np.uint32)
 _classes = np.zeros(0x110000, np.uint8)
+_TOKEN = re.compile(b"%c+|[%c%c%c]" % (LETTER, MARK, SYMBOL, IDEOGRAPH))
+
+# What a stemmer cannot see: each group's first word is the plain form of the others.
+_IRREGULAR = """
+    go went gone, buy bought, take took taken, make made, get got gotten, give gave given, see saw seen, meet met,
+    run ran, win won, lose lost, find found, begin began begun, bring brought, build built, catch caught, come came,
+    choose chose chosen, draw drew drawn, drink drank drunk, drive drove driven, eat ate eaten, fall fell fallen,
+    feel felt, fly flew flown, forget forgot forgotten, grow grew grown, hear heard, hold held, keep kept,
+    know knew known, lead led, pay paid, ride rode ridden, sell sold, send sent, sing sang sung, sleep slept,
+    speak spoke spoken, spend spent, steal stole stolen, swim swam swum, teach taught, tell told, think thought,
+    throw threw thrown, wear wore worn, write wrote written, break broke broken, become became, fight fought,
+    lend lent, wake woke, say said, child children, man men, woman women, foot feet, tooth teeth, wife wives,
+    favorite favourite fave fav favorites favourites, color colour colours, mom mum mommy, birthday bday
+"""
+_PLAIN_FORMS = {word: group[0] for group in map(str.split, _IRREGULAR.split(",")) for word in group[1:]}
 
 
 @cache
@@ -42,8 +59,10 @@ def _learn(point: int) -> None:
         kind, character = IDEOGRAPH, _simplifier()(character)[0]
     elif category[0] in "LN":
         kind = LETTER
+    elif category[0] in "PS" and character not in ",.。、" and point_folded < 1 << _CHARACTER_BITS:
+        kind = SYMBOL if category == "So" else MARK
     else:
-        kind = SYMBOL if category == "So" and point_folded < 1 << _CHARACTER_BITS else GAP
+        kind = GAP
     _folded[point], _classes[point] = ord(character), kind
 
 
@@ -73,7 +92,19 @@ def _hashed(label: str) -> int:
 @lru_cache(maxsize=1 << 18)
 def word_terms(word: str) -> tuple[int, int]:
     """A folded word's two terms: its stem, and its first four letters."""
+    word = _PLAIN_FORMS.get(word, word)
     return _hashed(Stemmer.Stemmer("english", 0).stemWord(word)), _hashed(f"{word[:4]}*")
+
+
+def ideograph_term(characters: str) -> int:
+    """The term of one folded ideograph or symbol, or of a pair of ideographs."""
+    return ord(characters[0]) << _CHARACTER_BITS | ord(characters[1]) if len(characters) == 2 else ord(characters)
+
+
+def tokens(folded: str) -> list[tuple[int, int, int]]:
+    """Where each word, ideograph, symbol and mark of a folded text starts and ends, and which of those it is."""
+    kinds = _characters(folded)[1].tobytes()
+    return [(*found.span(), kinds[found.start()]) for found in _TOKEN.finditer(kinds)]
 
 
 @dataclass(frozen=True)
@@ -88,14 +119,20 @@ class Split:
     prefixes: NDArray[Any]
     words: list[str]
     """The distinct folded words."""
+    marks: NDArray[Any]
+
+    def everything(self) -> NDArray[Any]:
+        return np.concatenate([self.pairs, self.singles, self.stems, self.prefixes, self.marks])
 
 
 def split(texts: Sequence[str]) -> Split:
     points, classes = _joined(texts)
     owner = np.cumsum(points == 0, dtype=np.uint32)
     is_ideograph, is_letter = classes == IDEOGRAPH, classes == LETTER
-    alone = np.flatnonzero(classes >= SYMBOL)
-    singles = points.take(alone).astype(np.uint64) << POSITION_BITS | owner.take(alone)
+    singles, marks = (
+        points.take(alone).astype(np.uint64) << POSITION_BITS | owner.take(alone)
+        for alone in (np.flatnonzero(classes >= SYMBOL), np.flatnonzero(classes == MARK))
+    )
     first = np.flatnonzero(is_ideograph[:-1] & is_ideograph[1:])
     pairs = points.take(first).astype(np.uint64) << _CHARACTER_BITS | points.take(first + 1)
     pairs <<= POSITION_BITS
@@ -109,14 +146,14 @@ def split(texts: Sequence[str]) -> Split:
     table = np.array([word_terms(word) for word in numbers], np.uint64).reshape(-1, 2) << POSITION_BITS
     terms = table[np.fromiter(map(numbers.__getitem__, words), np.intp, len(words))]
     word_owner = owner.take(past_end - 1)
-    return Split(pairs, singles, terms[:, 0] | word_owner, terms[:, 1] | word_owner, list(numbers))
+    return Split(pairs, singles, terms[:, 0] | word_owner, terms[:, 1] | word_owner, list(numbers), marks)
 
 
 def phrase_tokens(texts: Sequence[str]) -> str:
     """For FTS5: the folded texts with a space between tokens, as a JSON list. Each ideograph is a token."""
     points, classes = _joined(texts)
     is_end = points == 0
-    points[classes == GAP] = ord(" ")
+    points[classes <= MARK] = ord(" ")
     points[is_end] = ord("\n")
     stands_alone = classes >= SYMBOL
     spaced = np.full((len(points), 2), ord(" "), np.uint32)

@@ -5,15 +5,18 @@ from itertools import pairwise
 
 import numpy as np
 import polars as pl
+from numpy.typing import NDArray
 
 from weloom_pipeline.text.terms import POSITION_BITS, phrase_tokens, split
 from weloom_pipeline.transforms.columns import TEXT
-from weloom_pipeline.vocabulary import LAST_KEPT_REASON, Flag
+from weloom_pipeline.vocabulary import EPISODE_GAP, LAST_KEPT_REASON, LONG_GAP, Flag, week_of
 
-# Blocks of about a page: a lookup reads little besides its own term.
-_BLOCK_POSITIONS = 2048
+# Small blocks: a lookup reads little besides its own term.
+_BLOCK_BYTES = 5000
+# A scene is about this much text, with each message counted as neither tiny nor huge: 4 to 14 messages.
+_SCENE_BYTES, _MESSAGE_BYTES = 600, (45, 150)
 # Splitting this much at a time keeps the arrays in the processor's cache.
-_SLICE_BYTES = 1 << 19
+_SLICE_BYTES, _SLICE_POSTINGS = 1 << 19, 1 << 17
 
 _PATTERNS = {
     Flag.QUESTION: r"[?？]|[吗嗎呢][\s。.~]*$",
@@ -32,6 +35,13 @@ def describe_positions(messages: pl.DataFrame) -> pl.DataFrame:
     marks = {flag: pl.col("text").str.contains(pattern) for flag, pattern in _PATTERNS.items()}
     marks[Flag.SPEECH] = pl.col("burst_id").is_not_null()
     marks[Flag.STARTS_BURST] = pl.col("burst_id").eq_missing(pl.col("message_id"))
+    time = pl.col("create_time")
+    is_apart = (pl.col("chat_id").diff() != 0) | (time.diff() > EPISODE_GAP) | (week_of(time).diff() != 0)
+    size = pl.col("text").str.len_bytes().clip(*_MESSAGE_BYTES)
+    kept = kept.with_columns(starts_episode=is_apart.fill_null(True), read=size.cum_sum() - size)
+    scene = (pl.col("read") - pl.when("starts_episode").then("read").forward_fill()) // _SCENE_BYTES
+    marks[Flag.STARTS_EPISODE] = pl.col("starts_episode")
+    marks[Flag.STARTS_SCENE] = pl.col("starts_episode") | scene.ne_missing(scene.shift())
     prompt = pl.col("answers_id").replace_strict(
         kept["message_id"], kept["position"], default=None, return_dtype=pl.UInt32
     )
@@ -56,35 +66,47 @@ def phrase_lists(texts: pl.Series) -> Iterator[tuple[int, str]]:
 
 
 def posting_blocks(texts: pl.Series) -> tuple[list[tuple[int, bytes, bytes, bytes]], list[str]]:
-    """Blocks of (first term, terms, where each term's positions end, positions), and the distinct words."""
+    """Blocks of (first term, terms, where each term's gaps end, gaps between positions), and the distinct words."""
     found, words = [], set[str]()
     for start, some in _slices(texts):
         terms = split(some)
-        found += [
-            occurrences + np.uint64(start) for occurrences in (terms.pairs, terms.singles, terms.stems, terms.prefixes)
-        ]
+        found.append(terms.everything() + np.uint64(start))
         words.update(terms.words)
     packed = np.concatenate(found)
     del found
     if not len(packed):
         return [], []
     packed.sort()
-    positions = packed.astype("<u4")
-    positions &= (1 << POSITION_BITS) - 1
-    packed >>= POSITION_BITS
-    ends = np.append(np.flatnonzero(packed[1:] != packed[:-1]) + 1, len(packed))
-    starts = np.append(0, ends[:-1])
-    keys = packed[starts].astype("<i8")
+    keys, counts, gaps = _encode(packed)
+    ends = counts.cumsum()
+    starts = ends - counts
     # A block ends where a multiple of its size is passed, and a very common term has a block to itself.
-    opens = (np.diff(starts // _BLOCK_POSITIONS, prepend=-1) != 0) | (ends - starts > _BLOCK_POSITIONS)
-    edges = [*np.flatnonzero(opens).tolist(), len(keys)]
+    offsets = 2 * starts + 12 * np.arange(len(keys))
+    opens = (np.diff(offsets // _BLOCK_BYTES, prepend=-1) != 0) | (2 * counts > _BLOCK_BYTES)
+    firsts = np.flatnonzero(opens)
+    local_ends = (ends - starts[firsts].repeat(np.diff(firsts, append=len(keys)))).astype("<u4")
+    edges = zip([*firsts.tolist(), len(keys)], [*starts[firsts].tolist(), len(gaps)], strict=True)
     blocks = [
-        (
-            int(keys[first]),
-            keys[first:last].tobytes(),
-            (ends[first:last] - starts[first]).astype("<u4").tobytes(),
-            positions[starts[first] : ends[last - 1]].tobytes(),
-        )
-        for first, last in pairwise(edges)
+        (int(keys[first]), keys[first:last].tobytes(), local_ends[first:last].tobytes(), gaps[start:end].tobytes())
+        for (first, start), (last, end) in pairwise(edges)
     ]
     return blocks, sorted(words)
+
+
+def _encode(packed: NDArray[np.uint64]) -> tuple[NDArray[np.int64], NDArray[np.intp], NDArray[np.uint16]]:
+    """Sorted occurrences as terms, the number of gaps that each has, and the gaps. Repeats are dropped."""
+    keys, counts, gaps = [], [], []
+    edges = packed.searchsorted(packed[_SLICE_POSTINGS::_SLICE_POSTINGS] >> POSITION_BITS << POSITION_BITS)
+    for some in filter(len, np.split(packed, edges)):
+        some = some[np.append(True, some[1:] != some[:-1])]
+        terms, positions = some >> POSITION_BITS, some.astype(np.uint32) & (1 << POSITION_BITS) - 1
+        firsts = np.flatnonzero(np.append(True, terms[1:] != terms[:-1]))
+        steps = np.diff(positions, prepend=np.uint32(0))
+        steps[firsts] = positions[firsts]
+        wide = np.flatnonzero(steps >= LONG_GAP)
+        fillers = wide.repeat(steps[wide] // LONG_GAP)
+        steps[wide] %= LONG_GAP
+        keys.append(terms[firsts].astype("<i8"))
+        counts.append(np.diff(firsts + fillers.searchsorted(firsts), append=len(steps) + len(fillers)))
+        gaps.append(np.insert(steps.astype("<u2"), fillers, LONG_GAP))
+    return np.concatenate(keys), np.concatenate(counts), np.concatenate(gaps)

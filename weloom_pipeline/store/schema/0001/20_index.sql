@@ -22,7 +22,7 @@ create table postings (
     block_key integer primary key,
     terms blob not null,
     ends blob not null,
-    positions blob not null
+    gaps blob not null
 ) strict;
 
 -- Weeks of a chat that the next build must derive again.

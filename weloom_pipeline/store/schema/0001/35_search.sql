@@ -1,0 +1,19 @@
+-- Readers keep an index of the report passages in memory, and rebuild it when this stamp changes.
+insert into meta values ('passages_stamp', 0);
+create trigger passage_added after insert on report_chunks
+begin update meta set value = random() where name = 'passages_stamp'; end;
+create trigger passage_changed after update on report_chunks
+begin update meta set value = random() where name = 'passages_stamp'; end;
+create trigger passage_removed after delete on report_chunks
+begin update meta set value = random() where name = 'passages_stamp'; end;
+
+-- One vector a scene, in sqlite-vec's float32 form. All are from the model that meta's `embedding_model` names.
+create table scene_vectors (
+    -- The scene's first message.
+    message_id integer primary key,
+    chat_id integer not null,
+    -- A hash of the text that was embedded.
+    digest blob not null,
+    vector blob not null
+) strict;
+create index scene_vectors_by_chat on scene_vectors (chat_id, digest);
