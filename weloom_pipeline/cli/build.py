@@ -30,7 +30,7 @@ def run(
 
 def build_archive(settings: Settings, paths: Sequence[Path] = (), *, use_api: bool = False) -> dict[str, Any]:
     """Build, without starting Dagster if there is nothing to do, and sum the archive up."""
-    from weloom_pipeline.stages.pending import needs_build, offered_files, rejected_files
+    from weloom_pipeline.stages.pending import needs_build, offered_files, read_any, rejected_files
     from weloom_pipeline.store.owner import owner_questions
     from weloom_pipeline.store.record import opened, rows
 
@@ -52,14 +52,14 @@ def build_archive(settings: Settings, paths: Sequence[Path] = (), *, use_api: bo
             "messages": messages,
             "chats": chats,
             "rejected_files": rejected_files(db, offered),
+            "read_any": read_any(db, offered),
             "questions": owner_questions(db),
             "seconds": round(time.monotonic() - began, 1),
         }
 
 
 def report(summary: dict[str, Any], settings: Settings, as_json: bool) -> None:
-    for file in summary["rejected_files"]:
-        warn(f"Not imported: {file['path']}: {file['reason']}")
+    _name_rejected(summary, "Not imported")
     for question in summary["questions"]:
         warn(question)
     if summary["forgotten"]:
@@ -73,7 +73,28 @@ def report(summary: dict[str, Any], settings: Settings, as_json: bool) -> None:
         )
     else:
         say(f"There are no exports in {settings.data_dir}. Put some there, or try `weloom demo`.")
-    if summary["files"] and len(summary["rejected_files"]) == summary["files"]:
+    _fail_if_none_read(summary)
+
+
+def report_dry_run(summary: dict[str, Any], as_json: bool) -> None:
+    _name_rejected(summary, "Would not be imported")
+    if as_json:
+        print_json(summary)
+    else:
+        say(
+            "Dry run of {files:,} file(s): {new:,} new, {duplicate:,} duplicate and {conflicting:,} conflicting rows, "
+            "and {new_chats:,} new chat(s). Nothing was written.".format(**summary)
+        )
+    _fail_if_none_read(summary)
+
+
+def _name_rejected(summary: dict[str, Any], verdict: str) -> None:
+    for file in summary["rejected_files"]:
+        warn(f"{verdict}: {file['path']}: {file['reason']}")
+
+
+def _fail_if_none_read(summary: dict[str, Any]) -> None:
+    if summary["rejected_files"] and not summary["read_any"]:
         raise WeLoomError("None of the files could be read.")
 
 
@@ -82,12 +103,27 @@ def import_exports(
     context: typer.Context,
     paths: Annotated[list[Path] | None, typer.Argument(help="Files, folders or zips; by default, data/.")] = None,
     data_dir: DataDir = None,
+    dry_run: Annotated[
+        bool, typer.Option("--dry-run", help="Count new, duplicate and conflicting rows, and write nothing.")
+    ] = False,
+    persona: Annotated[str | None, typer.Option(help="The persona that new chats belong to.")] = None,
+    project: Annotated[str | None, typer.Option(help="The project that new chats belong to.")] = None,
     as_json: AsJson = False,
 ) -> None:
     """Add exports from anywhere to the archive."""
-    settings = settings_for(context, WELOOM_DATA_DIR=data_dir)
-    places = [path.expanduser().resolve() for path in paths or ([data_dir] if data_dir else [])]
-    report(build_archive(settings, places), settings, as_json)
+    partition = {"WELOOM_MEMORY_PERSONA": persona, "WELOOM_MEMORY_PROJECT": project}
+    settings = settings_for(context, WELOOM_DATA_DIR=data_dir, **partition)
+    # A link keeps its own name, which some formats need and which a broken one must be reported by.
+    places = [path.expanduser().absolute() for path in paths or ([data_dir] if data_dir else [])]
+    places = [place if place.is_symlink() else place.resolve() for place in places]
+    if not dry_run:
+        report(build_archive(settings, places), settings, as_json)
+        return
+    from weloom_pipeline.stages import dry_run as trial
+
+    with progress_bar() as progress:
+        summary = trial.dry_run(settings, places, progress)
+    report_dry_run(summary, as_json)
 
 
 @app.command()

@@ -1,155 +1,105 @@
-"""Read JSON of any size in small blocks of whole records, so that memory stays flat."""
+"""Decode JSON as exporters write it, and read files of lines in small blocks."""
 
 import codecs
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import cache
-from itertools import islice
-from typing import IO, Any, TypeVar
+from typing import Any, TypeVar
 
 import msgspec
 from msgspec import Raw
 
 from weloom_pipeline.errors import BadExport
+from weloom_pipeline.sources import limits
 from weloom_pipeline.sources.files import ExportFile
 from weloom_pipeline.vocabulary import RECORDS_PER_BLOCK
 
 T = TypeVar("T")
 
 BLOCK_BYTES = 256 * 1024
-_LIST_START = re.compile(rb'"messages"\s*:\s*\[')
-_BETWEEN_RECORDS = re.compile(rb"\}\s*,\s*\{")
+NOT_UTF8 = "it is not UTF-8 text; save it again as UTF-8"
+TOO_DEEP = "it is nested more deeply than the limit of 500 levels"
+DECODING_ERRORS = (msgspec.DecodeError, UnicodeDecodeError, RecursionError)
+# A first half counts as lone only when what follows it is in view, since a buffer may end inside a pair.
 _ESCAPES = re.compile(
-    rb"\\(?:u[dD][89abAB][0-9a-fA-F]{2}\\u[dD][c-fC-F][0-9a-fA-F]{2}|(u[dD][89a-fA-F][0-9a-fA-F]{2})|\\)"
+    rb"\\(?:\\|u[dD](?:[89abAB]\w\w\\u[dD][c-fC-F]\w\w|([89abAB]\w\w(?=[^\\]|\\[^u]|\\u....)|[c-fC-F]\w\w)))"
 )
 
-
-@cache
-def _decoder(kind: Any) -> "msgspec.json.Decoder[Any]":
-    return msgspec.json.Decoder(kind)
+decoder: "Callable[[Any], msgspec.json.Decoder[Any]]" = cache(msgspec.json.Decoder)
 
 
 def mend(data: bytes) -> bytes:
-    """Replace the escape of half an emoji, which JavaScript writes and nothing else accepts."""
+    """Replace the escape of half an emoji, which JavaScript writes and nothing else accepts. The length stays."""
     return _ESCAPES.sub(lambda escape: rb"\ufffd" if escape[1] else escape[0], data)
+
+
+def explain(error: Exception) -> str:
+    """A decoding error in the user's terms. msgspec's own words hold no value from the file."""
+    if isinstance(error, UnicodeDecodeError):
+        return NOT_UTF8
+    if isinstance(error, RecursionError):
+        return TOO_DEEP
+    if isinstance(error, msgspec.ValidationError):
+        return f"a record has an unexpected shape ({error})"
+    if "truncated" in str(error):
+        return "it is cut off: the JSON ends before it is complete"
+    return f"it is not valid JSON ({str(error).removeprefix('JSON is malformed: ').partition(' (byte')[0]})"
 
 
 def decode(data: bytes | Raw, kind: type[T]) -> T:
     try:
-        decoded: T = _decoder(kind).decode(data)  # type: ignore[arg-type]
-    except msgspec.ValidationError as error:
-        raise BadExport(f"a field has an unexpected shape: {error}") from None
-    except msgspec.DecodeError as error:
-        raise BadExport(f"not complete, valid JSON ({error}); it may have been cut off") from None
-    except UnicodeDecodeError:
-        raise BadExport("not UTF-8 text; save it again as UTF-8") from None
-    except RecursionError:
-        raise BadExport("nested far more deeply than any chat export") from None
+        decoded: T = decoder(kind).decode(data)
+    except DECODING_ERRORS as error:
+        raise BadExport(explain(error)) from None
     return decoded
 
 
-def skip_bom(stream: IO[bytes]) -> bytes:
-    """The first bytes of a stream, less a byte-order mark."""
-    return stream.read(3).removeprefix(codecs.BOM_UTF8)
+def as_array(records: Iterable[bytes | Raw]) -> bytes:
+    return b"[%b]" % b",".join(records)
 
 
-def blocks_of(records: Iterable[bytes | Raw]) -> Iterator[bytes]:
-    """JSON arrays of at most 512 of these records."""
-    remaining = iter(records)
-    while block := list(islice(remaining, 512)):
-        yield b"[" + b",".join(block) + b"]"
+def in_blocks(items: Sequence[T]) -> Iterator[Sequence[T]]:
+    return (items[start : start + RECORDS_PER_BLOCK] for start in range(0, len(items), RECORDS_PER_BLOCK))
 
 
-def lines_of(file: ExportFile) -> Iterator[tuple[int, bytes]]:
-    """The numbered lines of a JSONL file that are not blank."""
+def runs_of_lines(file: ExportFile) -> Iterator[bytes]:
+    """The file in runs of whole lines, less its byte-order mark. Only a line feed ends a line."""
     with file.open() as stream:
-        for number, line in enumerate(stream, 1):
-            if stripped := line.removeprefix(codecs.BOM_UTF8).strip():
-                yield number, mend(stripped)
+        run = stream.read(BLOCK_BYTES + 3).removeprefix(codecs.BOM_UTF8)
+        while run:
+            rest = stream.readline(limits.RECORD_BYTES)
+            if len(rest) == limits.RECORD_BYTES:
+                raise BadExport(f"it {limits.RECORD_TOO_LARGE}")
+            yield run + rest
+            run = stream.read(BLOCK_BYTES)
 
 
-class Document:
-    """A JSON file. One whose top level has a `messages` list is never held in memory whole."""
-
-    def __init__(self, file: ExportFile) -> None:
-        self.file = file
-        self.top: dict[str, Raw] | list[Raw] = {}
-        """The top level, in which `messages` is cut down to its last few records."""
-        self._spans: list[tuple[int, int, bool]] = []
-        with file.open() as stream:
-            self._scan(stream)
-
-    def field(self, name: str, kind: type[T]) -> T | None:
-        raw = self.top.get(name) if isinstance(self.top, dict) else None
-        return None if raw is None or raw == Raw(b"null") else decode(raw, kind)
-
-    def has(self, *names: str) -> bool:
-        return isinstance(self.top, dict) and all(name in self.top for name in names)
-
-    def message_blocks(self) -> Iterator[bytes]:
-        """The `messages` list, as JSON arrays of whole records."""
-        with self.file.open() as stream:
-            for start, length, needs_mending in self._spans:
-                stream.seek(start)
-                block = b"[%b]" % stream.read(length)
-                if needs_mending:
-                    yield from blocks_of(decode(mend(block), list[Raw]))
-                else:
-                    yield block
-        yield from blocks_of(self.field("messages", list[Raw]) or [])
-
-    def _scan(self, stream: IO[bytes]) -> None:
-        head, pending = _split_at_messages(stream)
-        wanted = BLOCK_BYTES
-        while head and (more := stream.read(wanted)):
-            pending += more
-            if cut := _last_whole_record(pending):
-                end, next_start, needs_mending = cut
-                self._spans.append((stream.tell() - len(pending), end, needs_mending))
-                pending, wanted = pending[next_start:], BLOCK_BYTES
-            else:
-                # One huge record, the list's end, or damage: doubling keeps the rereading linear.
-                wanted = len(pending)
-        rest = mend(head + pending)
-        if not rest.strip():
-            raise BadExport("the file is empty")
-        self.top = decode(rest, dict[str, Raw] | list[Raw])  # type: ignore[arg-type]
+def line_records(
+    file: ExportFile, kind: type[T], *, skips_unreadable: bool = False
+) -> Iterator[tuple[Sequence[int], Sequence[bytes], list[T | None]]]:
+    """Blocks of a JSONL file: line numbers, lines and records. A skipped line reads as `null`."""
+    first = 1
+    for run in runs_of_lines(file):
+        # Files joined end to end have a byte-order mark at each seam.
+        lines = [line.removeprefix(codecs.BOM_UTF8).strip() for line in run.split(b"\n")]
+        filled = [number for number, line in enumerate(lines, first) if line and not line.startswith(b"#")]
+        for numbers in in_blocks(filled):
+            block = [lines[number - first] for number in numbers]
+            try:
+                records = list(map(decoder(kind).decode, block))
+            except DECODING_ERRORS:
+                read = [_read_line(number, lines[number - first], kind, skips_unreadable) for number in numbers]
+                block, records = [line for line, _ in read], [record for _, record in read]
+            yield numbers, block, records
+        first += len(lines) - 1
 
 
-def _parses(data: bytes) -> list[Raw] | None:
+def _read_line(number: int, line: bytes, kind: type[T], skips_unreadable: bool) -> tuple[bytes, T | None]:
+    line = mend(line)
     try:
-        return decode(data, list[Raw])
-    except BadExport:
-        return None
-
-
-def _split_at_messages(stream: IO[bytes]) -> tuple[bytes, bytes]:
-    """What stands up to the opening of the top-level `messages` list, and what was read beyond it."""
-    data, searched, tries = skip_bom(stream), 0, 0
-    while tries < 8 and (more := stream.read(max(BLOCK_BYTES, len(data)))):
-        data += more
-        for found in islice(_LIST_START.finditer(data, searched), 8):
-            searched, tries = found.end(), tries + 1
-            # Only at the top level does one closing brace end the document.
-            if _parses(b"[%b]}]" % mend(data[:searched])):
-                return data[:searched], data[searched:]
-    return b"", data + stream.read()
-
-
-def _last_whole_record(data: bytes) -> tuple[int, int, bool] | None:
-    """Where a run of whole records ends and the next record starts, and whether the run needs mending.
-
-    A `},{` inside a string or a nested list leaves what comes before it unparseable, so parsing proves a cut.
-    """
-    for reach in (4096, len(data)):
-        candidates = list(_BETWEEN_RECORDS.finditer(data, max(0, len(data) - reach)))
-        # The records' own separator is the shortest, being the least indented; try one of those first.
-        shortest = min((len(found[0]) for found in candidates), default=0)
-        likely = [found for found in candidates if len(found[0]) == shortest]
-        for found in likely[:-17:-1]:
-            block = b"[%b]" % data[: found.start() + 1]
-            if records := _parses(block):
-                return found.start() + 1, found.end() - 1, len(records) > RECORDS_PER_BLOCK
-            if _ESCAPES.search(block) and _parses(mend(block)):
-                return found.start() + 1, found.end() - 1, True
-    return None
+        return line, decoder(kind).decode(line)
+    except DECODING_ERRORS as error:
+        # In a file of another encoding every Chinese line is unreadable; skipping those would hide the loss.
+        if skips_unreadable and not isinstance(error, UnicodeDecodeError):
+            return b"null", None
+        raise BadExport(f"line {number}: {explain(error)}") from None

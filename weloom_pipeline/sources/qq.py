@@ -1,14 +1,30 @@
 """QQChatExporter: V4 to V6, as one JSON file or as a manifest with JSONL chunks."""
 
 import re
-from collections.abc import Iterator
-from datetime import tzinfo
+from collections.abc import Iterator, Sequence
 from functools import cache
 
 from msgspec import Raw, Struct
 
-from weloom_pipeline.sources.jsonio import Document, blocks_of, decode, lines_of
-from weloom_pipeline.sources.rows import Chat, Loose, Part, Row, as_flag, as_id, as_time
+from weloom_pipeline.errors import BadExport
+from weloom_pipeline.settings import Settings
+from weloom_pipeline.sources.document import Document
+from weloom_pipeline.sources.files import as_text
+from weloom_pipeline.sources.jsonio import as_array, decode, line_records
+from weloom_pipeline.sources.rows import (
+    BY_NAME,
+    LAST_TIME,
+    SELF,
+    Chat,
+    IdScope,
+    Loose,
+    Part,
+    Row,
+    as_flag,
+    as_id,
+    as_time,
+    as_words,
+)
 from weloom_pipeline.vocabulary import Kind
 
 _KINDS = {
@@ -18,6 +34,7 @@ _KINDS = {
         Kind.REPLY: "9 type_3 reply",
         Kind.VOICE: "6 type_6 audio",
         Kind.FILE: "3 type_8 file",
+        Kind.IMAGE: "image",
         Kind.VIDEO: "7 type_9 video",
         Kind.CARD: "11 4 type_7 json",
         Kind.FORWARD: "8 type_11 forward",
@@ -27,10 +44,12 @@ _KINDS = {
     for label in labels.split()
 }
 _MEDIA = re.compile(
-    r"\[(?:图片|视频|语音|文件|动画表情|商城表情|解析失败)(?:[: ：][^\]\n]{0,300})?\]|\[表情\d*\]|\[回复消息\]"
+    r"\[(?:图片|视频|语音|文件|动画表情|商城表情|解析失败)(?:[: ：](?:[^\[\]\n]|\[[^\[\]\n]{0,80}\]){0,300})?\]"
+    r"|\[表情\d*\]|\[回复消息\]"
 )
 _ID_IN_NAME = re.compile(
-    r"^friend_(u_[\w-]+?)_\d{8}_\d{6}|^(?:friend|group)_(?:.*_)?(\d{5,})_\d{8}_\d{6}|\((u_[\w-]+|\d{5,})\)"
+    r"^friend_(?:.*_)??(u_[\w-]+?)_\d{8}_\d{6}|^(?:friend|group)_(?:.*_)?(\d{5,})_\d{8}_\d{6}"
+    r"|.*[(（](u_[\w-]+|\d{5,})[)）]"
 )
 
 
@@ -40,6 +59,7 @@ class ChatInfo(Struct, rename="camel"):
     self_uid: Loose = None
     self_uin: Loose = None
     peer_uid: Loose = None
+    peer_uin: Loose = None
 
 
 class Chunk(Struct, rename="camel"):
@@ -48,11 +68,12 @@ class Chunk(Struct, rename="camel"):
     file_name: str | None = None
 
 
-class Chunked(Struct):
-    chunks: list[Chunk] = []
+class Chunked(Struct, rename="camel"):
+    chunks: list[Chunk]
+    chunks_dir: str | None = None
 
 
-class Sender(Struct, gc=False, frozen=True):
+class Sender(Struct, gc=False):
     uid: Loose = None
     uin: Loose = None
     name: Loose = None
@@ -60,6 +81,7 @@ class Sender(Struct, gc=False, frozen=True):
 
 class Detail(Struct, gc=False, rename="camel"):
     text: Loose = None
+    name: Loose = None
     content: object = None
     title: object = None
     referenced_message_id: Loose = None
@@ -80,6 +102,7 @@ class Record(Struct, gc=False, rename="camel"):
     id: Loose = None
     message_id: Loose = None
     timestamp: Loose = None
+    time: Loose = None
     sender: Sender | None = None
     type: Loose = None
     message_type: Loose = None
@@ -94,80 +117,136 @@ def recognises(document: Document) -> bool:
     return document.has("chatInfo", "messages") or document.has("chatInfo", "chunked")
 
 
-def read(document: Document, zone: tzinfo) -> Iterator[Part]:
-    info = document.field("chatInfo", ChatInfo) or ChatInfo()
+def is_chunk(document: Document) -> bool:
+    return document.has("seq", "sender", "timestamp", "content")
+
+
+def read(document: Document, settings: Settings) -> Iterator[Part]:
+    info, zone = document.field("chatInfo", ChatInfo) or ChatInfo(), settings.zone
+    chat = _chat_of(document, info)
+    own_uid, own_uin = as_id(info.self_uid), as_id(info.self_uin)
+    uid_of = {own_uin: own_uid, chat.former_id: chat.source_id}
+
+    @cache
+    def who_and_what(
+        uid: Loose, uin: Loose, name: Loose, label: Loose, is_system: Loose, is_recalled: Loose
+    ) -> tuple[str | None, str | None, bool | None, str, int]:
+        msg_type = str(label or "").strip().lower()
+        kind = _KINDS.get(msg_type or "text", Kind.OTHER.value)
+        is_stand_in = str(uin) == str(name) == "0" or (uid == "未知" and name == "系统消息")
+        if kind == Kind.NOTICE or is_stand_in or as_flag(is_system):
+            return None, None, None, msg_type, Kind.NOTICE.value
+        uid, uin, name = (None if uid == "未知" else as_id(uid)), as_id(uin), as_id(name)
+        if uin:
+            uid = uid_of[uin] = uid or uid_of.get(uin)
+        marks = [found == own for found, own in ((uid, own_uid), (uin, own_uin)) if found and own]
+        is_self = any(marks) if marks else None
+        sender = (own_uid or uid or SELF) if is_self else (uid or uin or f"{BY_NAME}{name or ''}")
+        return sender, None if name == uid else name, is_self, msg_type, Kind.RECALLED if as_flag(is_recalled) else kind
+
+    nobody = Sender()
+    for records, block in _blocks(document):
+        rows = []
+        # A hot loop: the usual shapes of a time, an id and a text get by without a call.
+        for record in filter(None, records):
+            who, content, time = record.sender or nobody, record.content, record.timestamp
+            sender, name, is_self, msg_type, kind = who_and_what(
+                who.uid, who.uin, who.name, record.type or record.message_type,
+                record.system or record.is_system_message, record.recalled or record.is_recalled,
+            )  # fmt: skip
+            if not isinstance(content, Content):
+                content = Content(content)
+            source_id = record.id or record.message_id
+            text = content.text if type(content.text) is str else as_words(content.text)
+            seconds = time // 1000 if type(time) is int else 0
+            row = Row(
+                seconds if LAST_TIME // 100 <= seconds < LAST_TIME else as_time(time or record.time, zone),
+                sender,
+                name,
+                is_self,
+                source_id if type(source_id) is str and source_id.isalnum() and source_id != "0" else as_id(source_id),
+                msg_type,
+                kind,
+                text,
+            )
+            if kind or not text or "[" in text or "/" in text:
+                _take_apart(row, content)
+            rows.append(row)
+        yield Part(chat, rows, block)
+
+
+def _chat_of(document: Document, info: ChatInfo) -> Chat:
     path = document.file.path
-    named = _ID_IN_NAME.search(path.parent.name if document.has("chunked") else path.name)
-    chat = Chat(
+    title = as_text(path.parent.name if document.has("chunked") else path.stem)
+    # A member of a zip may have a plain name and leave the telling one to the zip.
+    named = _ID_IN_NAME.match(title) or (path.parent.suffix == ".zip" and _ID_IN_NAME.match(path.parent.name))
+    return Chat(
         platform="qq",
-        name=str(info.name or path.stem),
+        name=str(info.name or title),
         is_group=str(info.type).strip().lower() == "group",
         source_id=as_id(info.peer_uid),
         id_hint=next(filter(None, named.groups())) if named else None,
-        has_global_ids=True,
+        former_id=as_id(info.peer_uin),
+        id_scope=IdScope.PLATFORM,
+        owner_id=as_id(info.self_uid),
     )
-    own_uid, own_uin = as_id(info.self_uid), as_id(info.self_uin)
-
-    @cache
-    def who(sender: Sender | None) -> tuple[str, str | None, bool | None]:
-        sender = sender or Sender()
-        uid, uin, name = as_id(sender.uid), as_id(sender.uin), as_id(sender.name)
-        is_self = bool((uid and uid == own_uid) or (uin and uin == own_uin)) if own_uid or own_uin else None
-        return (own_uid if is_self else None) or uid or uin or f"name:{name or ''}", name, is_self
-
-    def row(record: Record) -> Row:
-        msg_type = str(record.type or record.message_type or "")
-        content = record.content if isinstance(record.content, Content) else Content(record.content)
-        text = None if content.text is None else str(content.text)
-        source_id, kind = as_id(record.id or record.message_id), _KINDS.get(msg_type or "text", Kind.OTHER.value)
-        found = Row(as_time(record.timestamp, zone), *who(record.sender), source_id, msg_type, kind, text)
-        if kind == Kind.NOTICE or as_flag(record.system or record.is_system_message):
-            found.kind, found.sender = Kind.NOTICE, None
-        elif as_flag(record.recalled or record.is_recalled):
-            found.kind = Kind.RECALLED
-        elif kind or not text or "[" in text or "/" in text:
-            _take_apart(found, content)
-        return found
-
-    for block in _blocks(document):
-        yield Part(chat, list(map(row, decode(block, list[Record]))), block)
 
 
-def _blocks(document: Document) -> Iterator[bytes]:
-    if not document.has("chunked"):
-        yield from document.message_blocks()
-    chunks = (document.field("chunked", Chunked) or Chunked()).chunks
-    for name in dict.fromkeys(chunk.relative_path or chunk.file or f"chunks/{chunk.file_name}" for chunk in chunks):
-        yield from blocks_of(line for _, line in lines_of(document.file.beside(name)))
+def _blocks(document: Document) -> Iterator[tuple[Sequence[Record | None], bytes]]:
+    if not (chunked := document.field("chunked", Chunked)):
+        yield from document.messages(Record)
+        return
+    folder = chunked.chunks_dir or "chunks"
+    names = (chunk.relative_path or chunk.file or f"{folder}/{chunk.file_name}" for chunk in chunked.chunks)
+    for file in {(found := document.file.beside(name)).path: found for name in names}.values():
+        try:
+            for _, lines, records in line_records(file, Record):
+                yield records, as_array(lines)
+        except BadExport as error:
+            raise BadExport(f"{as_text(file.path.name)}, {error}") from None
 
 
 def _take_apart(row: Row, content: Content) -> None:
-    """Separate what the sender typed from placeholders and from the quoted message."""
+    """Separate what the sender typed from placeholders, card data and the quoted message."""
+    if row.kind in (Kind.NOTICE, Kind.RECALLED):
+        return
     text = row.content or ""
     listed = decode(content.elements, list[Element] | None) or []  # type: ignore[arg-type]
     elements = [(element.type, element.data or Detail()) for element in listed]
-    if row.kind == Kind.CARD:
-        titles = [str(data.title) for _, data in elements if data.title]
-        row.words = titles[0] if titles else "" if text.startswith(("{", "[JSON")) or '{"' in text else None
-    elif row.kind in (Kind.VOICE, Kind.VIDEO):
+    card = next((data for kind, data in elements if kind == "json"), None)
+    if card and row.kind != Kind.REPLY:
+        row.kind = Kind.FORWARD if "com.tencent.multimsg" in str(card.content) else Kind.CARD
+        if card.title or "[JSON" in text or '{"' in text:
+            row.words = str(card.title or "")
+    elif row.kind in (Kind.VOICE, Kind.VIDEO, Kind.IMAGE) or (row.kind > Kind.REPLY and '{"' in text[:16]):
         row.words = ""
-    if row.kind not in (Kind.TEXT, Kind.REPLY):
-        return
-    if reply := content.reply or next((data for kind, data in elements if kind == "reply"), None):
-        row.kind, row.reply_to = Kind.REPLY, as_id(reply.referenced_message_id)
-        row.quoted = str(reply.content) if reply.content else None
-    if elements and (row.msg_type in ("text", "reply") or not text):
-        words = "".join(str(data.text or "") for kind, data in elements if kind in ("text", "at"))
-    else:
-        words = text
-        if row.kind == Kind.REPLY and text.startswith("[回复 "):
-            # The quotation may itself hold a bracket and a newline, so look past it where it is known.
-            past = text.find(row.quoted) + len(row.quoted) if row.quoted and row.quoted in text else 0
-            before, closed, words = text[past:].partition("]\n")
-            if not closed:
-                before, _, words = text[past:].rpartition("]")
-            row.quoted = row.quoted or before.partition(": ")[2]
-        words = _MEDIA.sub("", words)
-    if text and not words.strip() and row.kind == Kind.TEXT:
-        row.kind = Kind.IMAGE if "[图片" in text else Kind.STICKER
-    row.words = None if words == text else words
+    elif row.kind in (Kind.TEXT, Kind.REPLY):
+        if reply := content.reply or next((data for kind, data in elements if kind == "reply"), None):
+            row.kind, row.reply_to = Kind.REPLY, as_id(reply.referenced_message_id)
+            row.quoted = str(reply.content) if reply.content else None
+        has_true_elements = elements and (row.msg_type in ("text", "reply") or not text)
+        words = "".join(map(_typed, elements)) if has_true_elements else _MEDIA.sub("", _past_quotation(row, text))
+        if text and not words.strip() and row.kind == Kind.TEXT:
+            row.kind = Kind.IMAGE if "[图片" in text else Kind.STICKER
+        row.words = None if words == text else words
+        row.quoted = _MEDIA.sub("", row.quoted or "").strip() or None
+
+
+def _typed(element: tuple[Loose, Detail]) -> str:
+    kind, data = element
+    if kind == "at" and not data.text and data.name:
+        return f"@{str(data.name).removeprefix('@')}"
+    return str(data.text or "") if kind in ("text", "at") else ""
+
+
+def _past_quotation(row: Row, text: str) -> str:
+    if row.kind != Kind.REPLY or not text.startswith(("[回复 ", "[回复:")):
+        return text
+    # The quotation may itself hold a bracket and a newline, so look past it where it is known.
+    found = text.find(f"{row.quoted}]") if row.quoted else -1
+    past = found + len(row.quoted or "") if found >= 0 else 0
+    before, closed, words = text[past:].partition("]\n")
+    if not closed:
+        before, _, words = text[past:].partition("]") if past else text.rpartition("]")
+    row.quoted = row.quoted or before.partition(": ")[2]
+    return words

@@ -7,7 +7,8 @@ from typing import NamedTuple
 
 import polars as pl
 
-from weloom_pipeline.stages.identity import BY_NAME, Identities, Session
+from weloom_pipeline.sources.rows import BY_NAME
+from weloom_pipeline.stages.identity import Identities, Session
 from weloom_pipeline.stages.quoting import Reply, find_quoting
 from weloom_pipeline.stages.work import StagedExport, StagedFile, Work
 from weloom_pipeline.store import forgotten as keys

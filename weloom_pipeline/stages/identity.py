@@ -1,17 +1,19 @@
 """Work out which known chat and accounts each export belongs to. Names are the last resort."""
 
-import json
 from collections import defaultdict
+from collections.abc import Iterator
 
-import polars as pl
 from msgspec import Struct
 
-from weloom_pipeline.sources.rows import SELF
-from weloom_pipeline.stages.work import StagedExport, Work
-from weloom_pipeline.store.frames import read_frame
-from weloom_pipeline.store.record import reserve, rows
+from weloom_pipeline.sources.rows import BY_NAME, SELF, IdScope
+from weloom_pipeline.stages.echoes import line_up
+from weloom_pipeline.stages.overlaps import Holder, numbers, shared_ids
+from weloom_pipeline.stages.pending import refusal_stamp
+from weloom_pipeline.stages.sightings import Sighting, is_provisional, party_of, sightings_of
+from weloom_pipeline.stages.work import StagedExport, StagedFile, Work
+from weloom_pipeline.store.partitions import DEFAULT, assign_chat, chosen_partition, partition_of
+from weloom_pipeline.store.record import get_meta, rows, set_meta
 
-BY_NAME = "name:"
 # Added to a name's time, so that the title of a private chat outranks any label on a message.
 _TITLE_RANK = 1 << 40
 
@@ -26,6 +28,14 @@ class Session(Struct):
     session_type: str
     last_time: int
 
+    @property
+    def is_group(self) -> bool:
+        return self.session_type == "group"
+
+    @property
+    def is_provisional(self) -> bool:
+        return is_provisional(self.platform, self.source_account_id, self.is_group)
+
 
 class Account(Struct):
     account_id: int
@@ -33,15 +43,6 @@ class Account(Struct):
     source_id: str
     name: str
     name_rank: int
-
-
-class Speaker(Struct):
-    """One label of one sender in one export."""
-
-    sender: str
-    name: str | None
-    is_self: bool | None
-    last_time: int
 
 
 class Identities(Struct):
@@ -57,177 +58,224 @@ class Identities(Struct):
     """By export and sender."""
 
 
-def identify(work: Work, exports: list[StagedExport]) -> Identities:
-    """Takes numbers from the record's counters, so call it in a transaction."""
-    statement = """
-        select export, sender, sender_name, is_self, max(create_time) from parsed group by all order by all"""
-    speakers: dict[int, list[Speaker]] = defaultdict(list)
-    last_times: dict[int, int] = {}
-    for export, sender, name, is_self, last_time in work.staging.query(statement).iter_rows():
-        last_times[export] = max(last_time, last_times.get(export, 0))
-        if sender is not None:
-            speakers[export].append(Speaker(sender, name, is_self, last_time))
-    resolver = _Resolver(work, [export for export in exports if export.number in last_times], speakers)
-    for export in resolver.exports:
-        resolver.place(export, speakers[export.number], last_times[export.number])
+def identify(work: Work, files: list[StagedFile], exports: list[StagedExport]) -> Identities:
+    """`resolve`, then take the new numbers from the record's counters. Call it in a transaction."""
+    found = resolve(work, files, exports)
+    first_chat, partition = get_meta(work.db, "next_chat_id"), chosen_partition(work.settings)
+    for chat_id in found.sessions:
+        if chat_id >= first_chat:
+            assign_chat(work.db, chat_id, partition)
+    for counter, used in (("next_chat_id", found.sessions), ("next_account_id", found.accounts)):
+        set_meta(work.db, counter, max(get_meta(work.db, counter), max(used, default=0) + 1))
+    return found
+
+
+def resolve(work: Work, files: list[StagedFile], exports: list[StagedExport]) -> Identities:
+    """Only reads the record. A file with a chat of another partition is refused, and its exports leave the list."""
+    resolver = _Resolver(work, sightings_of(work, exports))
+    if (wanted := chosen_partition(work.settings)) != DEFAULT:
+        for export in exports:
+            chat_id, file = resolver.found.chat_of.get(export.number), files[export.file]
+            if chat_id in resolver.recorded and (actual := partition_of(work.db, chat_id)) != wanted:
+                file.rejection = f"it holds a chat that belongs to {actual}, not {wanted}; a chat cannot be moved"
+                file.stamp, file.digest, file.rows_read = refusal_stamp(file.stamp, work.settings), None, 0
+        if len(kept := [export for export in exports if not files[export.file].rejection]) < len(exports):
+            exports[:] = kept
+            return resolve(work, files, exports)
+    resolver.drop_foreign_ids()
     return resolver.found
 
 
 class _Resolver:
-    def __init__(self, work: Work, exports: list[StagedExport], speakers: dict[int, list[Speaker]]) -> None:
-        self.work, self.found = work, Identities()
-        listed = rows(
-            work.db, f"select {', '.join(Session.__struct_fields__[:-1])}, coalesce(last_time, 0) from sessions"
-        )
-        self.sessions = {row[0]: Session(*row) for row in listed}
-        self.by_source: dict[tuple[str, str], list[Session]] = defaultdict(list)
-        for session in self.sessions.values():
-            self.by_source[session.platform, session.source_account_id].append(session)
-        self.session_ids = {session.session_id for session in self.sessions.values()}
+    def __init__(self, work: Work, sightings: list[Sighting]) -> None:
+        self.work, self.sightings, self.found = work, sightings, Identities()
+        self.next_chat_id, self.next_account_id = (get_meta(work.db, f"next_{what}_id") for what in ("chat", "account"))
         listed = rows(work.db, f"select {', '.join(Account.__struct_fields__)} from accounts")
         self.accounts = {(row[1], row[2]): Account(*row) for row in listed}
-        self.owners = set(rows(work.db, "select platform, source_id from accounts where is_owner"))
-        self.owners |= {(e.chat.platform, s.sender) for e in exports for s in speakers[e.number] if s.is_self}
-        self.ids = {export.number: self._chat_id_in(export, speakers[export.number]) for export in exports}
-        # Exports that know their chat's id go first, so that the others can find it.
-        self.exports = sorted(exports, key=lambda export: self.ids[export.number] is None)
+        self.members: dict[int, set[str]] = defaultdict(set)
+        self.exporters: dict[int, set[str]] = defaultdict(set)
+        seats = "select chat_id, source_id, marked_self from members join accounts using (account_id)"
+        for chat_id, account, is_marked_self in rows(work.db, seats):
+            self.members[chat_id].add(account)
+            self.exporters[chat_id].update([account] if is_marked_self and account != SELF else [])
+        self.sessions: dict[int, Session] = {}
+        self.session_ids: set[str] = set()
+        self.index: dict[tuple[str, str, object], dict[int, Session]] = defaultdict(dict)
+        columns = ", ".join(Session.__struct_fields__[:-1])
+        for row in rows(work.db, f"select {columns}, coalesce(last_time, 0) from sessions"):
+            self._enter(Session(*row))
+        self.recorded = set(self.sessions)
+        self.foreign: list[Sighting] = []
+        self.renamed: dict[tuple[int, str], str] = {}
+
+        self.echoes = line_up(work, [seen for seen in sightings if seen.chat.has_only_names])
         self.overlaps = self._overlaps()
+        for seen in self._in_placing_order():
+            self._place(seen, self._known_session(seen) or self._new_session(seen))
 
-    def place(self, export: StagedExport, speakers: list[Speaker], last_time: int) -> None:
-        chat, source_id = export.chat, self.ids[export.number]
-        exporter = next((s.sender for s in speakers if s.is_self and s.sender != SELF), None)
-        session = self._known_session(export, source_id, exporter) or self._new_session(export, source_id, exporter)
-        is_mirrored = exporter is not None and exporter == session.source_account_id != source_id
-        if source_id and session.source_account_id.startswith(BY_NAME):
-            session.source_account_id = source_id
-            self.by_source[chat.platform, source_id].append(session)
-        if not is_mirrored:
-            session.exporter_id = session.exporter_id or exporter
-            if (last_time, chat.name) > (session.last_time, session.display_name):
-                session.last_time, session.display_name = last_time, chat.name
-        self.found.sessions[session.chat_id] = session
-        self.found.chat_of[export.number] = session.chat_id
-
-        for speaker in speakers:
-            sender = (session.exporter_id or SELF) if speaker.sender == SELF else speaker.sender
-            account = self._member(session, sender, speaker.is_self, [speaker.name], speaker.last_time)
-            self.found.account_of[export.number, speaker.sender] = account.account_id
-        senders = {speaker.sender for speaker in speakers if not speaker.is_self}
-        if not chat.is_group and source_id and source_id != exporter and (source_id in senders or not senders):
-            is_marked = any(speaker.is_self is not None for speaker in speakers)
-            self._member(
-                session,
-                source_id,
-                False if is_marked else None,
-                [chat.name, *chat.other_names],
-                _TITLE_RANK + last_time,
-            )
-
-    def _chat_id_in(self, export: StagedExport, speakers: list[Speaker]) -> str | None:
-        chat = export.chat
-        if chat.source_id or chat.is_group:
-            return chat.source_id or chat.id_hint
-        owner_names = {name.casefold() for name in self.work.settings.owner_names}
-        others = [s for s in speakers if not s.is_self]
-        if all(speaker.is_self is None for speaker in speakers):
-            others = [s for s in others if (chat.platform, s.sender) not in self.owners]
-            titled = [s for s in others if s.sender == chat.id_hint or s.name == chat.name]
-            unnamed = [s for s in others if (s.name or "").casefold() not in owner_names]
-            # A lone unmarked speaker may be the owner, unless the chat bears their name or the owner is known.
-            others = titled or (unnamed if owner_names or len(others) < len(speakers) else [])
-        senders = {speaker.sender for speaker in others}
-        return senders.pop() if len(senders) == 1 else chat.id_hint
-
-    def _known_session(self, export: StagedExport, source_id: str | None, exporter: str | None) -> Session | None:
-        chat = export.chat
-        for session in self.by_source.get((chat.platform, source_id or ""), []):
-            if chat.is_group or not exporter or session.exporter_id in (None, exporter):
-                return session
-        for session in self.by_source.get((chat.platform, exporter or ""), []):
-            if not chat.is_group and session.exporter_id == source_id:
-                return session
-        for is_export, number in self.overlaps.get(export.number, []):
-            other = self.sessions.get(self.found.chat_of.get(number, 0) if is_export else number)
-            if other and (
-                not source_id or other.source_account_id.startswith(BY_NAME) or other.source_account_id == source_id
-            ):
-                return other
-        if source_id:
-            return None
-        if named := self.by_source.get((chat.platform, f"{BY_NAME}{chat.name}")):
-            return next((session for session in named if (session.session_type == "group") == chat.is_group), None)
-        alike = [
-            session
-            for session in self.sessions.values()
-            if (session.platform, session.display_name, session.session_type == "group")
-            == (chat.platform, chat.name, chat.is_group)
-        ]
-        return alike[0] if len(alike) == 1 else None
-
-    def _new_session(self, export: StagedExport, source_id: str | None, exporter: str | None) -> Session:
-        chat, chat_id = export.chat, reserve(self.work.db, "next_chat_id", 1)
-        source_id = source_id or f"{BY_NAME}{chat.name}"
-        session_id = f"{chat.platform}:{source_id}"
-        if session_id in self.session_ids:
-            session_id += f":{exporter or chat_id}"
-        self.session_ids.add(session_id)
-        kind = "group" if chat.is_group else "private"
-        session = self.sessions[chat_id] = Session(
-            chat_id, session_id, chat.platform, source_id, exporter, chat.name, kind, 0
+    def drop_foreign_ids(self) -> None:
+        """Another member's export may number the messages its own way, so it is matched by time and text instead."""
+        if not self.foreign:
+            return
+        chat_of, foreign = self.found.chat_of, {seen.number for seen in self.foreign}
+        chats = {chat_of[number] for number in foreign}
+        native = [number for number, chat_id in chat_of.items() if chat_id in chats and number not in foreign]
+        worldwide = [seen for seen in self.foreign if seen.chat.id_scope is IdScope.PLATFORM]
+        self.work.staging.run(
+            """update parsed set source_id = null, reply_to = if(export in (from worldwide), reply_to, null)
+            where export in (from unproven)""",
+            worldwide=numbers([seen.number for seen in worldwide]),
+            unproven=numbers(foreign - shared_ids(self.work, worldwide, native, chats).keys()),
         )
-        self.by_source[chat.platform, source_id].append(session)
-        return session
+
+    def _enter(self, session: Session) -> None:
+        self.sessions[session.chat_id] = session
+        self.session_ids.add(session.session_id)
+        keys = {"id": session.source_account_id, "name": session.display_name, "party": self._party(session)}
+        for by, key in keys.items():
+            self.index[session.platform, by, key][session.chat_id] = session
+
+    def _party(self, session: Session) -> frozenset[str]:
+        named = () if session.is_group else (*self.members[session.chat_id], session.source_account_id)
+        return party_of(session.platform, named and (*named, session.exporter_id))
+
+    def _overlaps(self) -> dict[int, list[Holder]]:
+        """Asked only where ids leave a doubt, since it compares every message."""
+        worldwide = [seen for seen in self.sightings if seen.chat.id_scope is IdScope.PLATFORM]
+        ends = {seen.source_id for seen in worldwide} | {known.source_account_id for known in self.sessions.values()}
+        doubtful = [seen for seen in worldwide if not seen.is_certain or seen.is_with_owner or seen.exporter in ends]
+        # An export that finds its own chat has no need to ask.
+        doubtful = [seen for seen in doubtful if not seen.is_certain or not self._by_id(seen)]
+        kinds = {(seen.chat.platform, seen.chat.is_group) for seen in doubtful}
+        peers = [seen.number for seen in worldwide if (seen.chat.platform, seen.chat.is_group) in kinds]
+        chats = [chat_id for chat_id, known in self.sessions.items() if (known.platform, known.is_group) in kinds]
+        unnamed = [chat_id for chat_id, known in self.sessions.items() if known.is_provisional]
+        found = shared_ids(self.work, [seen for seen in worldwide if unnamed and not self._by_id(seen)], [], unnamed)
+        found |= shared_ids(self.work, doubtful, peers, chats)
+        return found | {number: [echo.holder] for number, echo in self.echoes.items()}
+
+    def _in_placing_order(self) -> Iterator[Sighting]:
+        """Exports that know most go first, and one that overlaps others waits for them, so that it can find them."""
+        ordered = sorted(self.sightings, key=lambda seen: (not seen.is_certain, seen.is_with_owner, not seen.exporter))
+        yield from (seen for seen in ordered if seen.number not in self.overlaps)
+        waiting = [seen for seen in ordered if seen.number in self.overlaps]
+        while waiting:
+            ready = [seen for seen in waiting if any(self._overlapping(seen))] or waiting[:1]
+            yield from ready
+            waiting = [seen for seen in waiting if seen.number not in self.found.chat_of]
+
+    def _overlapping(self, seen: Sighting) -> Iterator[Session]:
+        for is_export, number in self.overlaps.get(seen.number, []):
+            if session := self.sessions.get(self.found.chat_of.get(number, 0) if is_export else number):
+                yield session
+
+    def _alike(self, seen: Sighting, by: str, key: object) -> list[Session]:
+        """WhatsApp does not say whether a chat is a group, so there the type proves nothing."""
+        sessions = self.index.get((seen.chat.platform, by, key), {}).values()
+        return [session for session in sessions if session.is_group == seen.chat.is_group or seen.chat.has_only_names]
+
+    def _by_id(self, seen: Sighting) -> list[Session]:
+        """Two accounts of the owner each have a chat of their own with one contact."""
+        sessions = self._alike(seen, "id", seen.source_id)
+        return [
+            one for one in sessions if one.is_group or not seen.exporter or one.exporter_id in (None, seen.exporter)
+        ]
+
+    def _could_be(self, seen: Sighting, session: Session) -> bool:
+        if (session.platform, session.is_group) != (seen.chat.platform, seen.chat.is_group):
+            return False
+        if session.is_group:
+            return not seen.is_certain or session.is_provisional
+        return len(seen.party | self._party(session)) <= 2
+
+    def _known_session(self, seen: Sighting) -> Session | None:
+        chat = seen.chat
+        if seen.number in self.echoes:
+            return next(iter(self._by_id(seen) or self._overlapping(seen)), None)
+        if found := self._by_id(seen) or (self._alike(seen, "party", seen.party) if len(seen.party) == 2 else []):
+            return found[0]
+        if chat.is_topic:
+            return None
+        earlier_ids = [chat.former_id or chat.id_hint, seen.exporter if seen.is_with_owner else None]
+        related = [session for source_id in earlier_ids for session in self._alike(seen, "id", source_id)]
+        if found := [session for session in (*related, *self._overlapping(seen)) if self._could_be(seen, session)]:
+            return found[0]
+        # A name settles it only between one that has no id and a single namesake.
+        namesakes = self._alike(seen, "id", f"{BY_NAME}{chat.name}")
+        namesakes = [session for session in namesakes if session.is_provisional] or self._alike(seen, "name", chat.name)
+        found = [one for one in namesakes if self._could_be(seen, one) and self._lacks_id(seen, one)]
+        return found[0] if len(found) == 1 else None
+
+    @staticmethod
+    def _lacks_id(seen: Sighting, session: Session) -> bool:
+        is_by_name = not seen.source_id or session.source_account_id.startswith(BY_NAME)
+        return is_by_name or seen.is_certain == session.is_provisional
+
+    def _new_session(self, seen: Sighting) -> Session:
+        chat, chat_id = seen.chat, self.next_chat_id
+        self.next_chat_id += 1
+        source_id = seen.source_id or f"{BY_NAME}{chat.name}"
+        spellings = (f"{chat.platform}:{source_id}{end}" for end in ("", f":{seen.exporter or chat_id}", f":{chat_id}"))
+        session_id = next(spelling for spelling in spellings if spelling not in self.session_ids)
+        return Session(chat_id, session_id, chat.platform, source_id, seen.exporter, chat.name, "private", 0)
+
+    def _place(self, seen: Sighting, session: Session) -> None:
+        chat, chat_id, source_id = seen.chat, session.chat_id, seen.source_id
+        self.found.sessions[chat_id], self.found.chat_of[seen.number] = session, chat_id
+        if source_id and session.is_provisional and (seen.is_certain or session.source_account_id.startswith(BY_NAME)):
+            session.source_account_id = source_id
+        if chat.is_group:
+            session.session_type = "group"
+        contact = self._account_of(seen, session, source_id) if source_id else None
+        is_mirrored = not session.is_group and contact != session.source_account_id and contact in self._party(session)
+        if not is_mirrored and seen.exporter != session.source_account_id:
+            session.exporter_id = session.exporter_id or seen.exporter
+        if not is_mirrored and (seen.last_time, chat.name) > (session.last_time, session.display_name):
+            session.last_time, session.display_name = seen.last_time, chat.name
+        exporters = self.exporters[chat_id]
+        if chat.id_scope is not IdScope.CHAT and (is_mirrored or (seen.exporter and exporters - {seen.exporter})):
+            self.foreign.append(seen)
+        exporters.update([seen.exporter] if seen.exporter else [])
+
+        for speaker in seen.speakers:
+            sender = self.renamed[seen.number, speaker.sender] = self._account_of(seen, session, speaker.sender)
+            account = self._member(session, sender, speaker.is_self, [speaker.name], speaker.last_time)
+            self.found.account_of[seen.number, speaker.sender] = account.account_id
+        if contact and self._names_contact(seen):
+            is_self = False if any(speaker.is_self is not None for speaker in seen.speakers) else None
+            self._member(session, contact, is_self, [chat.name, *chat.other_names], _TITLE_RANK + seen.last_time)
+        self._enter(session)
+
+    @staticmethod
+    def _names_contact(seen: Sighting) -> bool:
+        """Whether the chat's id and title are those of a person: one who speaks in it, or the only one left."""
+        if seen.chat.is_group or seen.chat.is_topic or not seen.is_certain or seen.source_id == seen.exporter:
+            return False
+        others = {speaker.sender for speaker in seen.speakers if not speaker.is_self}
+        return seen.source_id in others or not others
+
+    def _account_of(self, seen: Sighting, session: Session, sender: str) -> str:
+        if (echo := self.echoes.get(seen.number)) and (there := echo.senders.get(sender)):
+            return self.renamed.get((echo.holder.number, there), there) if echo.holder.is_export else there
+        # Once a chat has the owner's words under no account, they stay there, or a fuller export would double them.
+        if sender in (SELF, session.exporter_id or seen.exporter) and SELF in self.members[session.chat_id]:
+            return SELF
+        return (seen.exporter or session.exporter_id or SELF) if sender == SELF else sender
 
     def _member(
         self, session: Session, sender: str, is_self: bool | None, names: list[str | None], rank: int
     ) -> Account:
         key = session.platform, sender
         if key not in self.accounts:
-            self.accounts[key] = Account(reserve(self.work.db, "next_account_id", 1), *key, sender, 0)
+            self.accounts[key] = Account(self.next_account_id, *key, sender.removeprefix(BY_NAME) or sender, 0)
+            self.next_account_id += 1
         account = self.accounts[key]
         if names[0] and (rank, names[0]) > (account.name_rank, account.name):
             account.name_rank, account.name = rank, names[0]
+        self.members[session.chat_id].add(sender)
         self.found.accounts[account.account_id] = account
         self.found.names.update((account.account_id, name) for name in names if name)
-        was_self, was_other = self.found.members.get((session.chat_id, account.account_id), (False, False))
-        self.found.members[session.chat_id, account.account_id] = (
-            was_self or is_self is True,
-            was_other or is_self is False,
-        )
+        seat = session.chat_id, account.account_id
+        was_self, was_other = self.found.members.get(seat, (False, False))
+        self.found.members[seat] = was_self or is_self is True, was_other or is_self is False
         return account
-
-    def _overlaps(self) -> dict[int, list[tuple[bool, int]]]:
-        """For exports whose chat is in doubt: the other exports and known chats that share a message id with them."""
-        doubtful = [
-            export
-            for export in self.exports
-            if export.chat.has_global_ids
-            and len(self.by_source.get((export.chat.platform, self.ids[export.number] or ""), [])) != 1
-        ]
-        kinds = {(export.chat.platform, export.chat.is_group) for export in doubtful}
-        nameless = {(export.chat.platform, export.chat.is_group) for export in doubtful if not self.ids[export.number]}
-        chats = [
-            session.chat_id
-            for session in self.sessions.values()
-            if (session.platform, session.session_type == "group")
-            in (kinds if session.source_account_id.startswith(BY_NAME) else nameless)
-        ]
-        if not nameless and not chats:
-            return {}
-        statement = "select chat_id, source_id from message_rows where chat_id in (select value from json_each(?))"
-        known = read_frame(self.work.db, {"chat_id": pl.Int64, "source_id": pl.String}, statement, json.dumps(chats))
-        asking = [export.number for export in doubtful if chats or not self.ids[export.number]]
-        peers = [export.number for export in self.exports if (export.chat.platform, export.chat.is_group) in nameless]
-        shared = self.work.staging.query(
-            f"""
-            with others as (
-                select false as is_export, chat_id as number, source_id from known
-                union all select true, export, source_id from parsed where export in (select unnest({peers}::bigint[])))
-            select distinct export, is_export, number from parsed join others using (source_id)
-            where export in (select unnest({asking}::bigint[])) and not (is_export and number = export) order by all""",
-            known=known,
-        )
-        overlaps = defaultdict(list)
-        for export, is_export, number in shared.iter_rows():
-            overlaps[export].append((is_export, number))
-        return overlaps

@@ -27,7 +27,7 @@ def merge_messages(work: Work, *, rebuild_all: bool = False) -> Figures:
     files = work.staging.get("files", list[StagedFile]) or []
     exports = work.staging.get("exports", list[StagedExport]) or []
     with transaction(work.db):
-        identities = identify(work, exports)
+        identities = identify(work, files, exports)
         first_block = reserve(work.db, "next_block_id", work.staging.query("select count(*) from blocks").item())
     withheld = withhold_forgotten(work, identities)
     note_exports(work, files, exports, identities, withheld)
@@ -88,6 +88,8 @@ def merged_batches(work: Work, identities: Identities, first_block: int) -> Iter
     edges = chats.join(weeks.group_by("export").agg(pl.col("first").min(), pl.col("last").max()), on="export")
     batches = in_batches(weeks.group_by("key").agg(pl.col("rows", "bytes").sum()))
 
+    by_minute = [chat_id for chat_id, session in identities.sessions.items() if session.platform == "whatsapp"]
+
     def read(number: int) -> pl.DataFrame:
         keys = batches[number].implode()
         low, high = weeks.filter(pl.col("key").is_in(keys)).select(pl.col("low").min(), pl.col("high").max()).row(0)
@@ -103,16 +105,15 @@ def merged_batches(work: Work, identities: Identities, first_block: int) -> Iter
             parsed.with_columns(
                 pl.col("raw_ref") + first_block * RECORDS_PER_BLOCK,
                 ordinal=place - pl.when(starts_second).then(place).forward_fill(),
-                is_edge=(time == pl.col("first")) | (time == pl.col("last")),
                 message_id=pl.lit(None, pl.Int64),
             )
             .join(accounts, on=["export", "sender"], how="left", maintain_order="left")
-            .select(*RECORDED, "export", "is_edge", "first", "last")
+            .select(*RECORDED, "export", "first", "last")
         )
 
     for number, incoming in enumerate(ahead(read, range(len(batches)))):
         work.progress("Merging", number, len(batches))
-        yield merge(recorded_weeks(work, batches[number]), incoming)
+        yield merge(recorded_weeks(work, batches[number]), incoming, by_minute)
     work.progress("Merging", len(batches), len(batches))
 
 

@@ -2,128 +2,160 @@
 
 import hashlib
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
-
-import msgspec
-import numpy as np
-import polars as pl
+from dataclasses import dataclass, field
 
 from weloom_pipeline.errors import BadExport
-from weloom_pipeline.sources.files import ExportFile
-from weloom_pipeline.sources.formats import read_export
-from weloom_pipeline.sources.rows import Part
-from weloom_pipeline.stages.pending import changed_files
+from weloom_pipeline.sources import limits
+from weloom_pipeline.sources.files import ExportFile, NotAChat, Unreadable, describe
+from weloom_pipeline.sources.formats import read_export, read_failures
+from weloom_pipeline.sources.zips import is_zip, members_of
+from weloom_pipeline.stages.event_ledger import EventLedger
+from weloom_pipeline.stages.parsed_rows import RowWriter
+from weloom_pipeline.stages.pending import changed_files, refusal_stamp, unreadable_stamp
 from weloom_pipeline.stages.work import Figures, StagedExport, StagedFile, Work
-from weloom_pipeline.store.raw import pack
 from weloom_pipeline.store.record import rows
-from weloom_pipeline.store.staging import Staging
-from weloom_pipeline.transforms.columns import PARSED
-from weloom_pipeline.vocabulary import RECORDS_PER_BLOCK
-
-_FLUSH_BYTES = 24_000_000
 
 
-def parse_exports(work: Work, offered: Sequence[ExportFile]) -> Figures:
-    changed = changed_files(work.db, work.settings, offered)
-    files = [StagedFile(str(file.path), file.stamp) for file in changed]
-    exports: list[StagedExport] = []
-    total, done = sum(file.size for file in changed), 0
-    imported = {digest for (digest,) in rows(work.db, "select digest from import_files where rejection is null")}
-    with ThreadPoolExecutor(1) as writing, ThreadPoolExecutor(1) as hashing:
-        writer = _Writer(work.staging, writing)
-        digests = [hashing.submit(_digest, file) for file in changed]
-        for number, (file, staged) in enumerate(zip(changed, files, strict=True)):
-            found: dict[int, StagedExport] = {}
-            read = 0
-            try:
-                if not imported or digests[number].result() not in imported:
-                    for staged.format, part in read_export(file, work.settings):
-                        if id(part.chat) not in found:
-                            found[id(part.chat)] = StagedExport(writer.new_export(), number, part.chat)
-                        writer.add(found[id(part.chat)].number, part)
-                        staged.rows_read += len(part.rows)
-                        read = min(read + len(part.records), file.size)
-                        work.progress("Reading exports", done + read, total)
-                staged.digest = digests[number].result()
-                exports += found.values()
-            except BadExport as error:
-                staged.rejection, staged.rows_read = str(error), 0
-            done += file.size
-        writer.close()
+@dataclass
+class _Reading:
+    """What came of one file, or of one member of a zip."""
+
+    label: str
+    number: int
+    format: str | None = None
+    exports: list[StagedExport] = field(default_factory=list)
+    rows: int = 0
+    refusal: BadExport | None = None
+
+
+def parse_exports(work: Work, offered: Sequence[ExportFile], *, skips_known: bool = True) -> Figures:
+    changed = changed_files(work.db, work.settings, offered) if skips_known else offered
+    # A stamp with a bar in it marks a zip of which some member was refused.
+    whole = "select digest from import_files where digest not null and rejection is null and not instr(stamp, '|')"
+    imported = {digest for (digest,) in rows(work.db, whole) if skips_known}
+    names = {digest.partition(":")[0] for digest in imported}
+    with ThreadPoolExecutor(1) as helping:
+        reader = _Reader(work, RowWriter(work.staging, helping), sum(file.size for file in changed))
+        outcomes: list[tuple[list[_Reading], Future[str] | None]] = []
+        for place, file in enumerate(changed):
+            digest = helping.submit(_digest, file) if names and _name_key(file) in names else None
+            readings = [] if digest and digest.result() in imported else list(reader.read(file, place))
+            if not digest and any(not reading.refusal for reading in readings):
+                digest = helping.submit(_digest, file)
+            outcomes.append((readings, digest))
+            reader.finish_file(file)
+        reader.writer.close()
+
+    everything = [reading for readings, _ in outcomes for reading in readings]
+    clashes = reader.events.refusals({reading.number: reading.label for reading in everything if not reading.refusal})
+    for reading in everything:
+        if reading.number in clashes:
+            reading.refusal = BadExport(clashes[reading.number])
+    accepted = [reading for reading in everything if not reading.refusal]
+    staged = [_staged(work, file, *outcome) for file, outcome in zip(changed, outcomes, strict=True)]
+    # An export names its file by place in this list, so the refused members of zips go last.
+    files = [entries[0] for entries in staged] + [member for entries in staged for member in entries[1:]]
+    exports = [export for reading in accepted for export in reading.exports]
     work.staging.put("files", files)
     work.staging.put("exports", exports)
+    work.staging.put("refused events", reader.events.against_archive(clashes))
     return {
         "files offered": len(offered),
         "files unchanged": len(offered) - len(changed),
-        "files read": dict(Counter(file.format for file in files if file.format and not file.rejection)),
+        "files read": dict(Counter(reading.format for reading in accepted if reading.format)),
         "files rejected": sum(bool(file.rejection) for file in files),
         "chats": len(exports),
-        "rows": sum(file.rows_read for file in files),
+        "rows": sum(reading.rows for reading in accepted),
     }
 
 
-def _digest(file: ExportFile) -> str:
-    """Covers the name too, since some formats know a chat only by it."""
-    try:
-        with file.path.open("rb") as stream:
-            content = hashlib.file_digest(stream, "sha256")
-    except OSError as error:
-        raise BadExport(f"it cannot be read: {error.strerror}") from None
-    is_named_by_folder = file.path.name in ("manifest.json", "_chat.txt")
-    content.update(
-        f"{file.size}/{file.path.parent.name if is_named_by_folder else ''}/{file.path.name}".encode(errors="replace")
+class _Reader:
+    def __init__(self, work: Work, writer: RowWriter, total_bytes: int) -> None:
+        self.writer, self.events = writer, EventLedger(work.db)
+        self._work, self._total = work, total_bytes
+        self._readings = self._exports = self._done = self._done_in_file = 0
+
+    def read(self, file: ExportFile, place: int, depth: int = 0) -> Iterator[_Reading]:
+        """Side files give no reading."""
+        self._readings += 1
+        reading = _Reading(file.label, self._readings)
+        try:
+            with read_failures():
+                if is_zip(file):
+                    yield from self._read_zip(file, place, depth + 1)
+                    return
+            self._read_chats(file, place, reading)
+        except BadExport as error:
+            if isinstance(error, NotAChat) and file.may_be_side_file:
+                return
+            # Not the error itself, whose traceback holds on to the reader's buffers.
+            reading.refusal = type(error)(str(error))
+        yield reading
+
+    def finish_file(self, file: ExportFile) -> None:
+        self._done, self._done_in_file = self._done + file.size, 0
+        self._work.progress("Reading exports", self._done, self._total)
+
+    def _read_zip(self, file: ExportFile, place: int, depth: int) -> Iterator[_Reading]:
+        if depth > limits.ZIP_DEPTH:
+            raise NotAChat(f"zips are nested past the limit of {limits.ZIP_DEPTH} levels; unpack the outer one")
+        with members_of(file) as members:
+            readings = [reading for member in members for reading in self.read(member, place, depth)]
+        if not readings:
+            raise NotAChat("the zip holds no chat export that WeLoom knows")
+        yield from readings
+
+    def _read_chats(self, file: ExportFile, place: int, reading: _Reading) -> None:
+        found: dict[int, StagedExport] = {}
+        for reading.format, part in read_export(file, self._work.settings):
+            if id(part.chat) not in found:
+                self._exports += 1
+                found[id(part.chat)] = StagedExport(self._exports, place, part.chat)
+            self.writer.add(found[id(part.chat)].number, part)
+            if part.lines:
+                self.events.note(reading.number, part)
+            reading.rows += len(part.rows)
+            self._done_in_file += len(part.records)
+            self._work.progress("Reading exports", min(self._done + self._done_in_file, self._total), self._total)
+        reading.exports = list(found.values())
+
+
+def _staged(work: Work, file: ExportFile, readings: list[_Reading], digest: Future[str] | None) -> list[StagedFile]:
+    """The file's entry for the record, then one for each of its members that was refused."""
+    accepted = [reading for reading in readings if not reading.refusal]
+    refused = {reading.label: reading.refusal for reading in readings if reading.refusal}
+    stamp = refusal_stamp(file.stamp, work.settings) if refused else file.stamp
+    if isinstance(own := refused.pop(file.label, None), Unreadable):
+        stamp = unreadable_stamp(file.stamp)
+    entry = StagedFile(
+        file.label,
+        stamp,
+        digest.result() if digest and (accepted or not readings) else None,
+        ",".join(sorted({reading.format for reading in accepted if reading.format})) or None,
+        rows_read=sum(reading.rows for reading in accepted),
+        rejection=str(own) if own else None,
     )
-    return content.hexdigest()
+    return [entry, *(StagedFile(label, stamp, rejection=str(error)) for label, error in refused.items())]
 
 
-class _Writer:
-    """Gathers parts, and on another thread turns them into frames, compresses their records and stages both."""
+def _name_key(file: ExportFile) -> str:
+    """Some formats know a chat only by the name of its file or folder, so a renamed copy is read again."""
+    is_named_by_folder = file.chunks or file.path.suffix.lower() == ".txt"
+    name = f"{file.size}/{file.path.parent.name if is_named_by_folder else ''}/{file.path.name}"
+    return hashlib.sha256(name.encode(errors="backslashreplace")).hexdigest()[:16]
 
-    def __init__(self, staging: Staging, pool: ThreadPoolExecutor) -> None:
-        self._staging, self._pool = staging, pool
-        self._encoder = msgspec.json.Encoder()
-        self._parts: list[tuple[int, int, bytes, bytes]] = []
-        self._bytes = self._exports = self._blocks = 0
-        self._writing: Future[None] | None = None
 
-    def new_export(self) -> int:
-        self._exports += 1
-        return self._exports
-
-    def add(self, export: int, part: Part) -> None:
-        self._parts.append((export, len(part.rows), self._encoder.encode_lines(part.rows), part.records))
-        self._bytes += len(part.records)
-        if self._bytes > _FLUSH_BYTES:
-            self._flush()
-
-    def close(self) -> None:
-        self._flush()
-        self._wait()
-
-    def _wait(self) -> None:
-        if self._writing:
-            self._writing.result()
-
-    def _flush(self) -> None:
-        self._wait()
-        self._writing = self._pool.submit(self._write, self._parts, self._blocks)
-        self._blocks += len(self._parts)
-        self._parts, self._bytes = [], 0
-
-    def _write(self, parts: list[tuple[int, int, bytes, bytes]], first_block: int) -> None:
-        exports, sizes = (np.array([part[field] for part in parts], np.int64) for field in (0, 1))
-        blocks = np.arange(first_block, first_block + len(parts))
-        lines = b"".join(part[2] for part in parts)
-        frame = pl.read_ndjson(lines, schema=PARSED) if lines else PARSED.to_frame()
-        # A row's place among all rows is the order of the file; the offsets turn that into its place in its block.
-        offsets = blocks * RECORDS_PER_BLOCK - (sizes.cumsum() - sizes)
-        frame = frame.with_columns(
-            pl.col("kind").fill_null(0),
-            pl.col("msg_type").fill_null(""),
-            export=pl.Series(exports.repeat(sizes)),
-            raw_ref=pl.Series(offsets.repeat(sizes) + np.arange(frame.height)),
-        )
-        self._staging.append("parsed", frame.drop_nulls("create_time"))
-        records = pl.Series([pack(part[3]) for part in parts], dtype=pl.Binary)
-        self._staging.append("blocks", pl.DataFrame({"block": blocks, "size": sizes, "records": records}))
+def _digest(file: ExportFile) -> str:
+    """Recognises a moved or copied file. One that changed while it was read gets a digest that fits no file."""
+    content = hashlib.sha256()
+    try:
+        for path in (file.path, *file.chunks) if not file.problem else ():
+            with path.open("rb", buffering=0) as stream:
+                while data := stream.read(min(file.size + 1, 4 * limits.MB)):
+                    content.update(data)
+        is_as_found = describe(file.path).stamp == file.stamp
+    except OSError:
+        is_as_found = False
+    return f"{_name_key(file)}:{content.hexdigest()}{'' if is_as_found else '-'}"

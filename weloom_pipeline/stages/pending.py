@@ -1,6 +1,7 @@
 """Whether a build has anything to do. This runs before Dagster or Polars is imported, so it must stay light."""
 
-from collections.abc import Sequence
+import os
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from weloom_pipeline import __version__
@@ -16,26 +17,73 @@ DERIVATION = "1"
 
 def offered_files(settings: Settings, paths: Sequence[Path] = ()) -> list[ExportFile]:
     """The exports at these paths, or else in the data folder."""
-    if missing := [str(path) for path in paths if not path.exists()]:
+    if missing := [str(path) for path in paths if not os.path.lexists(path)]:
         raise WeLoomError(f"There is nothing at {', '.join(missing)}. Check the path.")
-    return find_exports(paths or filter(Path.exists, [settings.data_dir]))
+    return find_exports(paths or filter(os.path.lexists, [settings.data_dir]))
 
 
 def settings_stamp(settings: Settings) -> str:
-    """What decides how an export is read. When it changes, refused files get another try."""
+    """What decides who the owner is and how an export is read."""
     return f"{__version__}|{settings.owner_name}|{settings.timezone}|{settings.whatsapp_date_order}"
 
 
+def refusal_stamp(stamp: str, settings: Settings) -> str:
+    """The stamp of a file that was refused, wholly or in part. When a setting changes, it gets another try."""
+    return f"{stamp}|{settings_stamp(settings)}|{settings.memory.persona}/{settings.memory.project}"
+
+
+def unreadable_stamp(stamp: str) -> str:
+    """The stamp of a file that was locked or forbidden. It gets another try once it can be opened."""
+    return f"{stamp}|unreadable"
+
+
 def changed_files(db: Connection, settings: Settings, offered: Sequence[ExportFile]) -> list[ExportFile]:
-    retries_refused = get_meta(db, "settings_stamp") != settings_stamp(settings)
-    seen = dict(rows(db, "select path, stamp from import_files where rejection is null or not ?", retries_refused))
-    changed = (file for file in offered if seen.get(str(file.path)) != file.stamp)
-    return [file for file in changed if seen.get(hidden_path(str(file.path))) != file.stamp]
+    stamps = dict(rows(db, "select path, stamp from import_files"))
+
+    def is_settled(file: ExportFile) -> bool:
+        return any(
+            seen in (file.stamp, refusal_stamp(file.stamp, settings))
+            or (seen == unreadable_stamp(file.stamp) and not _can_read(file))
+            for seen in _entries(stamps, file)
+        )
+
+    return [file for file in offered if not is_settled(file)]
 
 
 def rejected_files(db: Connection, offered: Sequence[ExportFile]) -> list[dict[str, str]]:
-    reasons = dict(rows(db, "select path, rejection from import_files where rejection is not null"))
-    return [{"path": path, "reason": reasons[path]} for file in offered if (path := str(file.path)) in reasons]
+    """Those of these files that were refused, and the refused members of those that are zips."""
+    refused = rows(db, "select path, stamp, rejection from import_files where rejection is not null order by path")
+    stamps = dict(rows(db, "select path, stamp from import_files")) if refused else {}
+    current = {Path(file.label): list(_entries(stamps, file)) for file in offered if refused}
+    return [
+        {"path": path, "reason": reason}
+        for path, stamp, reason in refused
+        if any(stamp in current.get(place, ()) for place in (Path(path), *Path(path).parents))
+    ]
+
+
+def read_any(db: Connection, offered: Sequence[ExportFile]) -> bool:
+    """Whether at least one of these files, now or earlier, was read as a chat export."""
+    digests = dict(rows(db, "select path, digest from import_files where rejection is null"))
+    return any(digest for file in offered for digest in _entries(digests, file))
+
+
+def _entries(by_path: dict[str, str], file: ExportFile) -> Iterator[str]:
+    """The record hides the path of a file whose chats were all forgotten."""
+    if file.label in by_path:
+        yield by_path[file.label]
+    if (hidden := hidden_path(file.label)) in by_path:
+        yield by_path[hidden]
+
+
+def _can_read(file: ExportFile) -> bool:
+    try:
+        for path in (file.path, *file.chunks):
+            with path.open("rb") as stream:
+                stream.read(1)
+    except OSError:
+        return False
+    return True
 
 
 def record_is_stale(db: Connection, settings: Settings) -> bool:
