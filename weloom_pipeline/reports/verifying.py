@@ -1,0 +1,77 @@
+"""Turn a model's answer into claims, keeping only those that its input bears out."""
+
+import re
+from collections import Counter
+from collections.abc import Sequence
+
+from weloom_pipeline.reports.claims import Claim
+from weloom_pipeline.reports.material import Material, is_inferred
+from weloom_pipeline.store.messages import Message
+from weloom_pipeline.text.terms import fold
+
+UNCITED, FALSE_CITATION, FALSE_QUOTATION = "uncited claim", "false citation", "false quotation"
+
+_MOST_CITATIONS, _LONGEST_CLAIM, _LONGEST_HEADING = 6, 600, 40
+# Models write [m1], [m1, m2], [m1-m4], 【m1】, (m1、2) and \[m1\].
+_CITATIONS = re.compile(r"(?i)\\?[\[【(（［]\s*m\s*\d+(?:\s*[-–~～,，、;；/ ]\s*m?\d+)*\s*\\?[\]】)）］]")
+_HEADING = re.compile(r"#{1,6}\s*(.*)|\*\*([^*]+)\*\*[:：]?")
+_BULLET = re.compile(r"^(?:[-*•>]\s*|\d{1,2}(?:[.)]\s+|、))+")
+_ECHOED_DATE = re.compile(r"^[(（]\d{4}-\d\d-\d\d(?:\s*~\s*\d{4}-\d\d-\d\d)?[)）]\s*")
+_QUOTATION = re.compile(r"“([^”]+)”|「([^」]+)」|『([^』]+)』|\"([^\"]+)\"|‘([^’]+)’(?![a-z])|(?<![A-Za-z])'([^']+)'(?![a-z])")
+_OMISSION = re.compile(r"…+|\.{3,}|/")
+_PUNCTUATION = re.compile(r"[\s!-/:-@\[-`{-~\u2010-\u2027\u3000-\u303f]")
+
+
+def verify(answer: str, material: Material, *, chinese: bool) -> tuple[list[Claim], Counter[str]]:
+    """The claims that hold, and how many faults of each kind were dropped."""
+    claims: dict[tuple[str, tuple[int, ...]], Claim] = {}
+    dropped, section = Counter[str](), ""
+    for line in map(str.strip, answer.splitlines()):
+        numbers = [int(number[:18]) for mark in _CITATIONS.findall(line) for number in re.findall(r"\d+", mark)]
+        if not numbers and (heading := _HEADING.fullmatch(line)):
+            section = (heading[1] or heading[2] or "").strip("*#:： ")[:_LONGEST_HEADING]
+            continue
+        text = _BULLET.sub("", _CITATIONS.sub("", line).replace("**", "")).lstrip("#: ：")
+        text = re.sub(r"\s+(?=[.。，,;；]|$)", "", _ECHOED_DATE.sub("", text)).rstrip("、,，")
+        if not re.search(r"\w", text):
+            continue
+        real = [number for number in dict.fromkeys(numbers) if number in material.evidence]
+        dropped[FALSE_CITATION] += len(set(numbers)) - len(real)
+        dropped[UNCITED] += not numbers
+        if not real:
+            continue
+        quoted = _quoted_messages(text, [message for number in real for message in material.evidence[number]])
+        if quoted is None:
+            dropped[FALSE_QUOTATION] += 1
+            continue
+        cited = list(dict.fromkeys([*quoted, *(material.evidence[number][0] for number in real)]))
+        cited = sorted(cited[: max(len(quoted), _MOST_CITATIONS)], key=lambda message: message.create_time)
+        text = text if len(text) <= _LONGEST_CLAIM else text[:_LONGEST_CLAIM] + "…"
+        # A guess stays a guess, however many rounds repeat it.
+        if material.inferred.issuperset(real) and not is_inferred(text):
+            text += "（推测）" if chinese else " (inferred)"
+        message_ids = tuple(message.message_id for message in cited)
+        claim = Claim(section, text, message_ids, (cited[0].create_time, cited[-1].create_time))
+        claims.setdefault((text, message_ids), claim)
+    return list(claims.values()), +dropped
+
+
+def _quoted_messages(text: str, cited: Sequence[Message]) -> list[Message] | None:
+    """The cited messages that hold the claim's quotations, or None if one is in none of them."""
+    pieces = [piece for marks in _QUOTATION.findall(text) for piece in _OMISSION.split("".join(marks)) if piece.strip()]
+    found = []
+    for piece in pieces:
+        words = _comparable(piece)
+        holder = next((m for m in cited if (words in _comparable(m.text) if words else piece.strip() in m.text)), None)
+        if holder:
+            found.append(holder)
+        elif words and words in "".join(_comparable(message.text) for message in cited):
+            # One sentence, sent as several bubbles.
+            found += cited
+        else:
+            return None
+    return found
+
+
+def _comparable(text: str) -> str:
+    return _PUNCTUATION.sub("", fold(text))
