@@ -80,6 +80,10 @@ class Planner:
         outlines = (self.outline(s, None if reads_all or s.kind != "group" else OWNER) for s in self._subjects)
         return [outline for outline in outlines if outline]
 
+    @property
+    def fingerprint(self) -> str:
+        return _fingerprint(sorted(outline.fingerprint for outline in self.contacts))
+
     def outline(self, subject: Subject, episodes_with: int | None) -> Outline | None:
         talks = [talk for chat in subject.chat_ids if (talk := self.histories.talk([chat])).having(Flag.SPEECH).any()]
         if not talks:
@@ -88,7 +92,7 @@ class Planner:
         calls = [call for talk in read for call in reading_calls(self.prompts, subject, talk)]
         return Outline(
             subject,
-            fingerprint([subject.name, *(talk.digest() for talk in talks)]),
+            _fingerprint([subject.name, *(talk.digest() for talk in talks)]),
             sum(map(len, talks)),
             (min(int(talk.time[0]) for talk in talks), max(int(talk.time[-1]) for talk in talks)),
             merged(self.prompts, "merge", subject, calls),
@@ -114,7 +118,7 @@ class Planner:
         return self.summary(subject, sources, root)
 
     def summary(self, subject: Subject, sources: Sequence[Outline], root: Call | None) -> Outline:
-        whole = fingerprint([subject.name, *sorted(outline.fingerprint for outline in sources)])
+        whole = _fingerprint([subject.name, *sorted(outline.fingerprint for outline in sources)])
         times = min(outline.times[0] for outline in sources), max(outline.times[1] for outline in sources)
         return Outline(subject, whole, sum(outline.messages for outline in sources), times, root)
 
@@ -180,5 +184,5 @@ def largest_first(outlines: Iterable[Outline]) -> list[Outline]:
     return sorted(outlines, key=lambda outline: (-outline.messages, outline.subject.key))
 
 
-def fingerprint(parts: Iterable[str]) -> str:
+def _fingerprint(parts: Iterable[str]) -> str:
     return hashlib.sha256("\n".join(parts).encode()).hexdigest()[:24]

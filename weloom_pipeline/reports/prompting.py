@@ -31,10 +31,10 @@ class Prompts:
             for chinese in (True, False)
         }
         window = settings.ai.context_tokens
-        self.answer_tokens = min(_VISIBLE_ANSWER, window // 4)
+        self.answer_tokens = min(_VISIBLE_ANSWER, settings.ai.answer_tokens)
         fixed = max(map(estimate_tokens, self._systems.values())) + _FRAME_TOKENS
         # Tokenizers differ from the estimate, so some of the window stays free.
-        self.room = int(0.85 * (window - max(self.answer_tokens, min(settings.ai.answer_tokens, window // 3))) - fixed)
+        self.room = int(0.85 * (window - settings.ai.answer_tokens) - fixed)
         """The most material in one prompt."""
         if self.room < 200:
             raise WeLoomError("The report prompts leave no room for chat. Shorten them, or raise AI_CONTEXT_TOKENS.")

@@ -1,0 +1,79 @@
+"""The status board: one partition a contact, green once its report is written and red if that failed."""
+
+import re
+from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING
+
+import dagster as dg
+
+from weloom_pipeline.defs.describing import columns
+
+if TYPE_CHECKING:
+    from weloom_pipeline.reports.ledger import Entry
+    from weloom_pipeline.reports.subjects import Subject
+
+BOARD = "contact_report"
+
+# Nothing executes it: a run a partition would cost more than most reports do, and no job could do its first run.
+contact_report = dg.AssetSpec(
+    BOARD, deps=["contact_reports"], group_name="analyze", kinds={"markdown"}, code_version="1",
+    partitions_def=dg.DynamicPartitionsDefinition(name=BOARD),
+    description="The status of each person's or group's report. A red one failed: its cause is in its latest event "
+    "and in the check every_contact_reported. Materialize contact_reports again to retry only those.",
+    metadata=columns(
+        writer="text: The model, or by rule",
+        messages="integer: In its chats",
+        cost="float: Of all its calls",
+        path="text: Its file, in the reports folder",
+    ),
+)  # fmt: skip
+
+
+def partition_key(name: str, report_key: str) -> str:
+    """A readable name without what Dagster reserves, and the key that keeps equal names apart."""
+    readable = " ".join(re.sub(r"\.{2,}|[\x00-\x1f\x7f|,\[\]]", " ", name).split())
+    return f"{readable[:40]} ({report_key})".strip()
+
+
+class Board:
+    def __init__(self, context: dg.AssetExecutionContext, subjects: Sequence["Subject"], entries: Mapping[str, "Entry"]) -> None:
+        self._context, self._entries = context, entries
+        self._keys = {subject.key: partition_key(subject.name, subject.key) for subject in subjects}
+        instance, wanted = context.instance, set(self._keys.values())
+        known = set(instance.get_dynamic_partitions(BOARD))
+        for key in known - wanted:
+            instance.delete_dynamic_partition(BOARD, key)
+        instance.add_dynamic_partitions(BOARD, [key for key in self._keys.values() if key not in known])
+        self._shown = instance.get_materialized_partitions(contact_report.key)
+
+    def show(self, entry: "Entry") -> None:
+        key = self._keys[entry.key]
+        self._shown.add(key)
+        if entry.failure:
+            self._turn_red(key)
+            self._context.log_event(dg.AssetObservation(BOARD, partition=key, metadata={"cause": entry.failure}))
+            return
+        metadata: dict[str, str | float] = {
+            "writer": entry.model or "" if entry.writer == "model" else "by rule, without a model",
+            "messages": entry.messages, "calls": entry.calls, "input tokens": entry.input_tokens,
+            "output tokens": entry.output_tokens, "cost": float(entry.cost), "dropped": sum(entry.dropped.values()),
+            "passages skipped": len(entry.gaps), "path": entry.path,
+        }  # fmt: skip
+        self._context.log_event(dg.AssetMaterialization(BOARD, partition=key, metadata=metadata))
+
+    def show_the_rest(self) -> None:
+        """Reports that this instance has not heard of, as after a restore."""
+        for report_key, key in self._keys.items():
+            if key not in self._shown and (entry := self._entries.get(report_key)) and not entry.failure:
+                self.show(entry)
+
+    def _turn_red(self, key: str) -> None:
+        """Red means planned but not materialized in a run that failed. Dagster has no public way to plan one."""
+        from dagster._core.events import AssetMaterializationPlannedData
+
+        context = self._context
+        planned = dg.DagsterEvent.build_asset_materialization_planned_event(
+            context.job_name, context.op_execution_context.get_step_execution_context().step.key,
+            AssetMaterializationPlannedData(contact_report.key, partition=key),
+        )  # fmt: skip
+        context.instance.report_dagster_event(planned, context.run.run_id)

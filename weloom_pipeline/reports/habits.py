@@ -1,0 +1,85 @@
+"""The owner's measured style, as cited claims for the persona profile."""
+
+import json
+from typing import Any
+
+import numpy as np
+
+from weloom_pipeline.reports.claims import Claim
+from weloom_pipeline.reports.extractive import clipped
+from weloom_pipeline.reports.history import FILLER_QUALITY, Talk, evenly, read_messages
+from weloom_pipeline.reports.planning import Planner, largest_first
+from weloom_pipeline.reports.wording import Wording
+from weloom_pipeline.stages.style import write_profile
+from weloom_pipeline.store.messages import Message
+from weloom_pipeline.store.record import get_meta
+from weloom_pipeline.vocabulary import OWNER, Flag
+
+_CONTACTS, _SAMPLE, _FACTS = 8, 300, 15
+
+
+class Habits:
+    """Puts real messages beside the figures of `profile.json`, so that each can be looked at."""
+
+    def __init__(self, planner: Planner, words: Wording) -> None:
+        db, settings = self._db, self._settings = planner.db, planner.settings
+        self._words, self._profile = words, self._read_profile()
+        if "habits" not in self._profile or get_meta(db, "profile_revision") != get_meta(db, "revision"):
+            write_profile(db, settings)
+            self._profile = self._read_profile()
+        self._samples: dict[str, list[Message]] = {}
+        for outline in largest_first(planner.contacts):
+            if len(own := _own_speech(planner.histories.talk(outline.subject.chat_ids))):
+                self._samples[outline.subject.key] = planner.histories.read(evenly(own, _SAMPLE))
+            if len(self._samples) == _CONTACTS:
+                break
+
+    def measured(self) -> list[Claim]:
+        words, habits, section = self._words, self._profile["habits"], self._words("habits")
+        sample = [message for messages in self._samples.values() for message in messages]
+        if not habits or not sample:
+            return []
+        typical = [message.message_id for message in _nearest(sample, habits["median_length"])]
+        hours = words("comma").join(map(str, sorted(np.argsort(self._profile["active_hours"])[-3:].tolist())))
+        claims = [
+            Claim(section, words("length", **habits), tuple(typical[:2])),
+            Claim(section, words("marks", **habits), tuple(typical[:4][-2:])),
+            Claim(section, words("hours", hours=hours), tuple(typical[:1])),
+        ]
+        examples = {phrase: m.message_id for phrase in self._profile["phrases"] for m in sample if phrase in m.text}
+        if phrases := list(examples)[:8]:
+            cited = tuple(dict.fromkeys(examples[phrase] for phrase in phrases))
+            claims.append(Claim(section, words("own phrases", phrases=words.quoted(phrases)), cited))
+        return claims
+
+    def toward_contacts(self) -> list[Claim]:
+        claims = []
+        for contact in self._profile["by_contact"]:
+            if sample := self._samples.get(f"p{contact['person_id']}"):
+                example = _nearest(sample, contact["habits"]["median_length"])[0]
+                text = self._words("habits toward", name=contact["name"], text=clipped(example.text), **contact["habits"])
+                claims.append(Claim(self._words("toward"), text, (example.message_id,)))
+        return claims
+
+    def facts(self) -> list[Claim]:
+        stated = read_messages(self._db, [fact["message_id"] for fact in self._profile["candidate_facts"][:_FACTS]])
+        return [
+            Claim(self._words("my facts"), self._words.quoted([clipped(m.text)]), (m.message_id,), (m.create_time,) * 2)
+            for m in reversed(stated)
+        ]
+
+    def _read_profile(self) -> dict[str, Any]:
+        try:
+            return dict(json.loads(self._settings.profile_path.read_bytes()))
+        except (FileNotFoundError, ValueError, TypeError):
+            return {}
+
+
+def _own_speech(talk: Talk) -> Any:
+    is_own = (talk.person == OWNER) & talk.having(Flag.SPEECH)
+    is_full = is_own & (talk.quality > FILLER_QUALITY)
+    return talk.message_id[is_full if is_full.any() else is_own]
+
+
+def _nearest(messages: list[Message], length: int) -> list[Message]:
+    return sorted(messages, key=lambda message: abs(len(message.text) - length))

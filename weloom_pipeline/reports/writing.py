@@ -1,0 +1,158 @@
+"""Write a report file and its entry, from a model's note or by rule, without losing anything better."""
+
+import time
+from collections.abc import Callable, Sequence
+from functools import cached_property
+
+import numpy as np
+from msgspec.structs import replace
+from numpy.typing import NDArray
+
+from weloom_pipeline.reports import ledger
+from weloom_pipeline.reports.claims import Claim, render
+from weloom_pipeline.reports.cues import cue_terms
+from weloom_pipeline.reports.extractive import Extracts
+from weloom_pipeline.reports.ledger import Entry
+from weloom_pipeline.reports.notes import Note, load_note
+from weloom_pipeline.reports.passages import passages_of, replace_passages
+from weloom_pipeline.reports.planning import Outline, Planner
+from weloom_pipeline.reports.rhythm import rhythm_claims
+from weloom_pipeline.reports.subjects import Subject
+from weloom_pipeline.reports.wording import Wording
+from weloom_pipeline.settings import Settings
+from weloom_pipeline.store.files import write_text
+from weloom_pipeline.store.record import transaction
+
+_GAPS_SHOWN = 12
+
+
+def is_current(settings: Settings, outline: Outline, entry: Entry | None) -> bool:
+    """Whether the entry is all that `analyze` would make of this outline now."""
+    if entry is None or entry.fingerprint != outline.fingerprint:
+        return False
+    return not settings.ai.is_configured or (entry.root == (outline.root and outline.root.key) and not entry.failure)
+
+
+class Writer:
+    def __init__(self, planner: Planner) -> None:
+        self._planner, self._db, self._settings = planner, planner.db, planner.settings
+        self.entries = ledger.load_entries(self._db)
+
+    def needs_work(self, outline: Outline) -> bool:
+        entry = self.entries.get(outline.subject.key)
+        if entry is None or not (self._settings.reports_dir / entry.path).exists():
+            return True
+        is_protected = entry.writer == "model" and not self._settings.ai.is_configured
+        return not is_protected and not is_current(self._settings, outline, entry)
+
+    def wording(self, subject: Subject) -> Wording:
+        return Wording(self._planner.is_chinese(subject), self._settings.zone)
+
+    def extracts(self, subject: Subject, words: Wording) -> Extracts:
+        histories = self._planner.histories
+        return Extracts(histories, histories.talk(subject.chat_ids), self._has_cue, words)
+
+    def write_contact(self, outline: Outline, failure: str | None) -> Entry:
+        subject, words = outline.subject, self.wording(outline.subject)
+        rhythm = rhythm_claims(self._planner.histories.talk(subject.chat_ids), words)
+        is_partly_read = subject.kind == "group" and self._settings.report.group_episodes == "mine"
+        return self.write(
+            outline, failure, lambda: self.extracts(subject, words).claims(), rhythm,
+            lambda note: [words("my episodes", read=note.bill.messages_read)] if is_partly_read else [],
+        )  # fmt: skip
+
+    def write(
+        self,
+        outline: Outline,
+        failure: str | None,
+        by_rule: Callable[[], list[Claim]],
+        measured: Sequence[Claim],
+        remarks_on: Callable[[Note], list[str]],
+    ) -> Entry:
+        """The model's claims if there are any, else those `by_rule`; then what was `measured`."""
+        subject, words, has_model = outline.subject, self.wording(outline.subject), self._settings.ai.is_configured
+        old = self.entries.get(subject.key)
+        note = load_note(self._db, outline.root.key) if outline.root and not failure else None
+        failure = failure or (note.fault if note and note.bill.gaps and has_model else None)
+        self._archive_failure(subject, failure)
+        if not (note and note.claims) and old and old.writer == "model":
+            if (self._settings.reports_dir / old.path).exists():
+                return self._record(replace(old, failure=failure), None)
+            note = load_note(self._db, old.root or "") or note
+            outline = _as_written(outline, old)
+
+        remarks = [words.between("scope", outline.times, messages=outline.messages)]
+        if note and note.claims:
+            claims, remarks = note.claims, [*remarks, words("by model", model=note.model), *remarks_on(note)]
+        else:
+            reason = "fallback" if failure else "nothing held" if note else "never spoke" if has_model and subject.kind == "group" else ""
+            claims, remarks = by_rule(), [*remarks, words("by rule"), *([words(reason)] if reason else [])]
+        for gap in note.bill.gaps[:_GAPS_SHOWN] if note else ():
+            skipped = {"lines": gap.lines, "first_id": gap.first_id, "last_id": gap.last_id, "cause": words(gap.cause)}
+            remarks.append(words.between("gap", gap.times, **skipped))
+        title = words(f"title {subject.kind}", name=subject.name or words("me"))
+        markdown = render(title, remarks, [*claims, *measured], words.zone)
+        return self._record(_entry(outline, markdown, note, failure), markdown)
+
+    def retire(self, entry: Entry) -> None:
+        """Remove the report of someone who is no longer a contact of their own, as after linking accounts."""
+        path = self._settings.reports_dir / entry.path
+        if entry.writer == "model" or ledger.digest(ledger.read_markdown(path) or "") != entry.sha256:
+            ledger.set_aside(self._settings, path)
+        for stale in (path, self._settings.reports_dir / ledger.FAILURES_FOLDER / f"{entry.key}.json"):
+            stale.unlink(missing_ok=True)
+        with transaction(self._db):
+            replace_passages(self._db, entry.path, [])
+            ledger.delete_entry(self._db, entry.key)
+        del self.entries[entry.key]
+
+    @cached_property
+    def _has_cue(self) -> NDArray[np.bool_]:
+        return self._planner.histories.holding(cue_terms())
+
+    def _record(self, entry: Entry, markdown: str | None) -> Entry:
+        path, old = self._settings.reports_dir / entry.path, self.entries.get(entry.key)
+        if markdown is not None:
+            if ledger.digest(ledger.read_markdown(path) or "") not in (entry.sha256, old and old.sha256):
+                ledger.set_aside(self._settings, path)
+            write_text(path, markdown)
+        # Together, so that a passage never outlives the limits of the report it came from.
+        with transaction(self._db):
+            ledger.save_entry(self._db, entry)
+            if markdown is not None:
+                replace_passages(self._db, entry.path, passages_of(entry, markdown))
+        self.entries[entry.key] = entry
+        return entry
+
+    def _archive_failure(self, subject: Subject, failure: str | None) -> None:
+        path = self._settings.reports_dir / ledger.FAILURES_FOLDER / f"{subject.key}.json"
+        if failure:
+            about = {"report": subject.key, "name": subject.name, "model": self._settings.ai.model}
+            ledger.write_json(path, about | {"failed_at": int(time.time()), "cause": failure})
+        else:
+            path.unlink(missing_ok=True)
+
+
+def _as_written(outline: Outline, old: Entry) -> Outline:
+    """The outline that an earlier report was written from, so that writing it again does not pass it off as fresh."""
+    return Outline(outline.subject, old.fingerprint, old.messages, (old.source_since, outline.times[1]), None)
+
+
+def _entry(outline: Outline, markdown: str, note: Note | None, failure: str | None) -> Entry:
+    subject = outline.subject
+    entry = Entry(
+        key=subject.key, kind=subject.kind, name=subject.name, person_id=subject.person_id,
+        chat_id=subject.chat_ids[0] if subject.person_id is None else None,
+        path=ledger.report_path(subject), sha256=ledger.digest(markdown), written_at=int(time.time()),
+        source_chats=tuple(sorted({*subject.chat_ids, *(note.chats if note else ())})),
+        source_since=outline.times[0], source_until=outline.times[1],
+        messages=outline.messages, fingerprint=outline.fingerprint, root=note and note.key,
+        writer="model" if note and note.claims else "local", failure=failure,
+    )  # fmt: skip
+    if note is None:
+        return entry
+    bill = note.bill
+    return replace(
+        entry, model=note.model, prompts=note.prompts, calls=bill.usage.calls, input_tokens=bill.usage.input_tokens,
+        output_tokens=bill.usage.output_tokens, cost=round(bill.cost, 6), dropped=bill.dropped, gaps=bill.gaps,
+    )  # fmt: skip
