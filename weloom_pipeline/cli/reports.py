@@ -28,22 +28,37 @@ _ORIGINS = {
 @app.command()
 def analyze(
     context: typer.Context,
-    dry_run: Annotated[bool, typer.Option("--dry-run", help="Give calls, tokens, money and time; send nothing.")] = False,
-    only: Annotated[list[str] | None, typer.Option(metavar="PERSON", help="Only this person or group; repeatable.")] = None,
-    limit: Annotated[int | None, typer.Option(min=1, help="Only this many of the reports due, latest active first.")] = None,
-    budget: Annotated[int | None, typer.Option(min=0, help="Input tokens allowed; overrides WELOOM_REPORT_BUDGET_TOKENS.")] = None,
+    dry_run: Annotated[
+        bool, typer.Option("--dry-run", help="Give calls, tokens, money and time; send nothing.")
+    ] = False,
+    only: Annotated[
+        list[str] | None, typer.Option(metavar="PERSON", help="Only this person or group; repeatable.")
+    ] = None,
+    limit: Annotated[
+        int | None, typer.Option(min=1, help="Only this many of the reports due, latest active first.")
+    ] = None,
+    budget: Annotated[
+        int | None, typer.Option(min=0, help="Input tokens allowed; overrides WELOOM_REPORT_BUDGET_TOKENS.")
+    ] = None,
     rewrite: Annotated[bool, typer.Option("--rewrite", help="Discard the saved answers and pay for new ones.")] = False,
-    persona: Annotated[str | None, typer.Option(metavar="PERSON", help="Write this contact's persona profile instead.")] = None,
+    persona: Annotated[
+        str | None, typer.Option(metavar="PERSON", help="Write this contact's persona profile instead.")
+    ] = None,
     concurrency: Annotated[int | None, typer.Option(help="Calls in flight at once.")] = None,
     rpm_limit: Annotated[int | None, typer.Option(help="Calls a minute.")] = None,
-    request_jitter: Annotated[float | None, typer.Option(help="The longest random wait before a call, seconds.")] = None,
+    request_jitter: Annotated[
+        float | None, typer.Option(help="The longest random wait before a call, seconds.")
+    ] = None,
     as_json: AsJson = False,
 ) -> None:
     """Write the contact reports, the main report and the persona profile, paying only for what changed."""
     settings = settings_for(
-        context, WELOOM_REPORT_BUDGET_TOKENS=budget, WELOOM_REPORT_CONCURRENCY=concurrency,
-        WELOOM_REPORT_RPM_LIMIT=rpm_limit, WELOOM_REPORT_REQUEST_JITTER=request_jitter,
-    )  # fmt: skip
+        context,
+        WELOOM_REPORT_BUDGET_TOKENS=budget,
+        WELOOM_REPORT_CONCURRENCY=concurrency,
+        WELOOM_REPORT_RPM_LIMIT=rpm_limit,
+        WELOOM_REPORT_REQUEST_JITTER=request_jitter,
+    )
     with opened(settings.db_path) as db:
         if not value(db, "select count(*) from sessions"):
             raise WeLoomError("The archive is empty. Put exports in data/ and run `weloom build`.")
@@ -65,7 +80,9 @@ def analyze(
 def why(
     context: typer.Context,
     claim: Annotated[str, typer.Argument(help="Some words of a claim, or a message that it cites, as m123.")],
-    report: Annotated[str | None, typer.Option(help="Look only in this one: main, persona, a person or a group.")] = None,
+    report: Annotated[
+        str | None, typer.Option(help="Look only in this one: main, persona, a person or a group.")
+    ] = None,
     limit: Annotated[int, typer.Option(min=1, help="The most claims to show.")] = 5,
     as_json: AsJson = False,
 ) -> None:
@@ -155,11 +172,14 @@ def _summarise(figures: dict[str, dict[str, Any]], settings: Settings, as_json: 
         "written": contacts["written"] + sum(step.get("was rewritten", 0) for step in steps),
         "reports": figures["report_index"]["reports"],
         "kept_from_model": 0 if settings.ai.is_configured else figures["report_index"].get("reports: by the model", 0),
-        **{name.replace(" ", "_"): sum(step.get(name, 0) for step in steps) for name in ("calls", "input tokens", "output tokens", "cost")},
+        **{
+            name.replace(" ", "_"): sum(step.get(name, 0) for step in steps)
+            for name in ("calls", "input tokens", "output tokens", "cost")
+        },
         "dropped": figures["report_index"]["dropped by the checks"],
         "passages_skipped": figures["report_index"]["passages skipped"],
         "path": settings.reports_dir,
-    }  # fmt: skip
+    }
     for notice in {step["notices"] for step in steps if "notices" in step}:
         warn(notice)
     if as_json:
@@ -167,13 +187,21 @@ def _summarise(figures: dict[str, dict[str, Any]], settings: Settings, as_json: 
         return
     say("Wrote {written:,} of the {reports:,} reports in {path}.".format(**summary))
     if summary["model"]:
-        say("{calls:,} calls, {input_tokens:,} tokens in and {output_tokens:,} out: {0}{cost:.2f}.".format(settings.ai.currency, **summary))
+        say(
+            "{calls:,} calls, {input_tokens:,} tokens in and {output_tokens:,} out: {0}{cost:.2f}.".format(
+                settings.ai.currency, **summary
+            )
+        )
     else:
         say("No model is configured, so they quote and count rather than interpret. Set AI_API_KEY in .env for more.")
     if summary["kept_from_model"]:
         say("{kept_from_model:,} that a model wrote earlier were left as they are.".format(**summary))
     if summary["dropped"] or summary["passages_skipped"]:
-        say("In all, the checks dropped {dropped:,} claims or citations, and {passages_skipped:,} passages were skipped.".format(**summary))
+        say(
+            "Claims or citations dropped by the checks: {dropped:,}. Passages skipped: {passages_skipped:,}.".format(
+                **summary
+            )
+        )
 
 
 def _show_sources(sources: Sequence["Source"], depth: int) -> None:

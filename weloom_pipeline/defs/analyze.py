@@ -129,18 +129,22 @@ def persona_profile(analysis: Run, model: Model) -> Result:
     ),
 )  # fmt: skip
 def report_index(analysis: Run) -> Result:
-    """One report in report_index.json, with its inputs and price. Also brings `report_chunks` in line with the files."""
+    """One report in report_index.json, with its inputs and price. Also brings `report_chunks` up to date."""
     with plain_failures():
         return materialized(analysis.report_index())
 
 
 @dg.multi_asset_check(
     specs=[
-        dg.AssetCheckSpec("citations_resolve", asset=report_index, description="Every citation is a message of that report's chats."),
-        dg.AssetCheckSpec("claims_verified", asset=report_index, description="Counts what the model wrote and the checks dropped."),
+        dg.AssetCheckSpec(
+            "citations_resolve", asset=report_index, description="Every citation is a message of that report's chats."
+        ),
+        dg.AssetCheckSpec(
+            "claims_verified", asset=report_index, description="Counts what the model wrote and the checks dropped."
+        ),
     ],
     can_subset=True,
-)  # fmt: skip
+)
 def report_checks(context: dg.AssetCheckExecutionContext, workspace: Place):  # type: ignore[no-untyped-def]
     from weloom_pipeline.reports.doctor import unresolved_citations
     from weloom_pipeline.reports.ledger import load_entries

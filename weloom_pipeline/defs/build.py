@@ -34,6 +34,11 @@ class MergeConfig(dg.Config):
     """Derive every message again, not only the weeks that changed."""
 
 
+class StyleConfig(dg.Config):
+    use_api: bool = False
+    """Also send a sample of the owner's messages to the model, to describe their tone and habits."""
+
+
 def _run(workspace: Workspace, name: str, step: Callable[[Work], Figures]) -> Result:
     with plain_failures():
         return materialized(steps.run_step(workspace.settings, name, step, workspace.progress))
@@ -137,10 +142,15 @@ def serving_store(workspace: Place) -> Result:
         candidate_facts="list: Statements about the owner, with message ids",
     ),
 )  # fmt: skip
-def style_profile(workspace: Place) -> Result:
+def style_profile(config: StyleConfig, workspace: Place) -> Result:
     """How the owner writes, in storage/profile.json, measured over the whole history."""
     with plain_failures(), opened(workspace.settings.db_path, create=True) as db:
-        return materialized(write_profile(db, workspace.settings))
+        figures = write_profile(db, workspace.settings)
+        if config.use_api:
+            from weloom_pipeline.reports.enrich import enrich_profile
+
+            figures |= enrich_profile(workspace.settings)
+        return materialized(figures)
 
 
 ASSETS: list[dg.AssetsDefinition | dg.AssetSpec] = [

@@ -36,7 +36,9 @@ def partition_key(name: str, report_key: str) -> str:
 
 
 class Board:
-    def __init__(self, context: dg.AssetExecutionContext, subjects: Sequence["Subject"], entries: Mapping[str, "Entry"]) -> None:
+    def __init__(
+        self, context: dg.AssetExecutionContext, subjects: Sequence["Subject"], entries: Mapping[str, "Entry"]
+    ) -> None:
         self._context, self._entries = context, entries
         self._keys = {subject.key: partition_key(subject.name, subject.key) for subject in subjects}
         instance, wanted = context.instance, set(self._keys.values())

@@ -54,7 +54,9 @@ class ReportsFailed(WeLoomError):
 class Analysis:
     """One run. Its `choice` is set by the plan; a step that runs without one works on everything."""
 
-    def __init__(self, db: Connection, settings: Settings, progress: Progress = silent, choice: Choice = EVERYTHING) -> None:
+    def __init__(
+        self, db: Connection, settings: Settings, progress: Progress = silent, choice: Choice = EVERYTHING
+    ) -> None:
         self.db, self.settings, self.progress, self.choice = db, settings, progress, choice
         self.failures: dict[str, str] = {}
         """The cause for each report that failed in this run, by label."""
@@ -110,7 +112,9 @@ class Analysis:
             "path": str(path),
         }
 
-    def contact_reports(self, client: ModelClient | None, announce: Callable[[Entry], None] = lambda entry: None) -> Figures:
+    def contact_reports(
+        self, client: ModelClient | None, announce: Callable[[Entry], None] = lambda entry: None
+    ) -> Figures:
         """`announce` is told of each report as it is written or fails."""
         present = {outline.subject.key for outline in self.planner.contacts}
         for entry in list(self.writer.entries.values()):
@@ -120,7 +124,9 @@ class Analysis:
         before, outcomes = _spent(client), Counter[str]()
         for outline, failure in self._run(client, due, "Writing contact reports"):
             entry = self._noted(self.writer.write_contact(outline, failure))
-            outcomes["as a fallback" if entry.failure else "by the model" if entry.writer == "model" else "by rule"] += 1
+            outcomes[
+                "as a fallback" if entry.failure else "by the model" if entry.writer == "model" else "by rule"
+            ] += 1
             announce(entry)
         return {
             "written": dict(outcomes),
@@ -187,7 +193,9 @@ class Analysis:
         """The outline of the main report or the persona; none while the archive is empty."""
         return [outline for outline in self.planner.owner_outlines(self.writer.entries) if outline.subject.key == key]
 
-    def _owner_report(self, key: str, client: ModelClient | None, task: str, write: Callable[[Outline, str | None], Entry]) -> Figures:
+    def _owner_report(
+        self, key: str, client: ModelClient | None, task: str, write: Callable[[Outline, str | None], Entry]
+    ) -> Figures:
         before, due = _spent(client), [outline for outline in self._owner(key) if self.writer.needs_work(outline)]
         for outline, failure in self._run(client, due, task):
             self._noted(write(outline, failure))
@@ -200,7 +208,9 @@ class Analysis:
             "path": str(self.settings.reports_dir / entry.path),
         }
 
-    def _run(self, client: ModelClient | None, outlines: Sequence[Outline], task: str) -> Iterator[tuple[Outline, str | None]]:
+    def _run(
+        self, client: ModelClient | None, outlines: Sequence[Outline], task: str
+    ) -> Iterator[tuple[Outline, str | None]]:
         if client is None:
             for done, outline in enumerate(outlines, 1):
                 yield outline, None

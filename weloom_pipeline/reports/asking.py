@@ -30,10 +30,14 @@ class Question:
         db, zone = planner.db, planner.settings.zone
         self._children = load_notes(db, (child.key for child in call.children))
         self._messages = planner.histories.read(call.message_ids)
-        self._chats = sorted({chat for note in self._children for chat in note.chats} | {m.chat_id for m in self._messages})
+        self._chats = sorted(
+            {chat for note in self._children for chat in note.chats} | {m.chat_id for m in self._messages}
+        )
         cited = [message_id for note in self._children for claim in note.claims for message_id in claim.message_ids]
         evidence = {message.message_id: message for message in read_messages(db, cited)}
-        sources = {c.key: c.subject.name[:40] for c in call.children if c.subject.person_id != 0 and call.step == "main"}
+        sources = {
+            c.key: c.subject.name[:40] for c in call.children if c.subject.person_id != 0 and call.step == "main"
+        }
         share = self._prompts.child_tokens(call.step, len(call.children))
         self._lines = [
             line
@@ -41,9 +45,12 @@ class Question:
             for line in claim_lines(sources.get(note.key, ""), note.claims, evidence, zone, share)
         ]
         said = transcript(
-            self._messages, zone, chinese=self._chinese, is_group=call.subject.kind != "person" or call.subject.person_id is None,
+            self._messages,
+            zone,
+            chinese=self._chinese,
+            is_group=call.subject.kind != "person" or call.subject.person_id is None,
             longest=self._prompts.longest_message,
-        )  # fmt: skip
+        )
         if call.step == "persona":
             heading = "# 原话，出自：{}" if self._chinese else "# Their own words, from: {}"
             said = [replace(line, headings=(heading.format(inert(line.cites[0][0].chat)[:40]),)) for line in said]
@@ -70,14 +77,20 @@ class Question:
         )
         sections = by_section(dict.fromkeys(claims)).values()
         return Note(
-            key=self.call.key, report_key=self.call.subject.key, step=self.call.step, round=self.call.round,
+            key=self.call.key,
+            report_key=self.call.subject.key,
+            step=self.call.step,
+            round=self.call.round,
             claims=[claim for listed in sections for claim in sorted(listed, key=lambda claim: claim.times or ())],
-            children=[note.key for note in self._children], chats=self._chats,
+            children=[note.key for note in self._children],
+            chats=self._chats,
             times=(min(times, default=self.call.place), max(times, default=self.call.place)),
             model=self._prompts.settings.ai.model,
-            prompts={name: digest for note in own for name, digest in note.prompts.items()} | self._prompts.hashes[self.call.step],
-            bill=bill, fault=next(filter(None, faults), None),
-        )  # fmt: skip
+            prompts={name: digest for note in own for name, digest in note.prompts.items()}
+            | self._prompts.hashes[self.call.step],
+            bill=bill,
+            fault=next(filter(None, faults), None),
+        )
 
     def _ask(self, client: ModelClient, lines: Sequence[Line], depth: int) -> list[Claim]:
         material = lay_out(lines)
@@ -103,10 +116,14 @@ class Question:
         middle = len(lines) // 2
         return self._ask(client, lines[:middle], depth) + self._ask(client, lines[middle:], depth)
 
-    def _skip(self, lines: Sequence[Line], cause: Literal["refused", "too long", "rejected"], failure: Exception) -> list[Claim]:
+    def _skip(
+        self, lines: Sequence[Line], cause: Literal["refused", "too long", "rejected"], failure: Exception
+    ) -> list[Claim]:
         messages = sorted((m for line in lines for cited in line.cites for m in cited), key=lambda m: m.create_time)
         first, last = messages[0], messages[-1]
-        self._gaps.append(Gap(cause, len(lines), first.message_id, last.message_id, (first.create_time, last.create_time)))
+        self._gaps.append(
+            Gap(cause, len(lines), first.message_id, last.message_id, (first.create_time, last.create_time))
+        )
         self._last_failure = str(failure)
         return []
 

@@ -46,7 +46,9 @@ def enrich_profile(settings: Settings) -> dict[str, Any]:
     lines = transcript(messages, settings.zone, chinese=chinese, is_group=False, longest=_LONGEST)
     while estimate_tokens((material := lay_out(lines)).text) > prompts.room:
         lines = lines[::2]
-    request = Request.of(render(settings, "style_profile", chinese=chinese), fence(material.text), prompts.answer_tokens)
+    request = Request.of(
+        render(settings, "style_profile", chinese=chinese), fence(material.text), prompts.answer_tokens
+    )
     answer, cause = Enrichment(), "Nothing in the model's answer cited the messages it was shown."
     with report_client(settings) as client:
         try:
@@ -76,7 +78,10 @@ def _own_messages(settings: Settings, profile: dict[str, Any]) -> list[Message]:
         for chat_id in sorted(chats_of(db, OWNER)):
             talk = histories.talk([chat_id])
             own.append(talk.message_id[(talk.person == OWNER) & (talk.quality > FILLER_QUALITY)])
-        chosen = {*evenly(np.concatenate(own), _SAMPLE).tolist(), *(f["message_id"] for f in profile["candidate_facts"])}
+        chosen = {
+            *evenly(np.concatenate(own), _SAMPLE).tolist(),
+            *(f["message_id"] for f in profile["candidate_facts"]),
+        }
         return sorted(read_messages(db, sorted(chosen)), key=lambda message: message.create_time)
 
 

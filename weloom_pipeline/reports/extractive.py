@@ -67,11 +67,15 @@ class Extracts:
             if message.message_id in self._ordinary_ids:
                 for noun in _nouns(message.text[:200]):
                     mentions[noun].setdefault(self._day[message.message_id], message)
-        nouns = [n for n, days in mentions.items() if len(days) > 1 and n not in names and not cues.ADDRESS.fullmatch(n)]
+        nouns = [
+            n for n, days in mentions.items() if len(days) > 1 and n not in names and not cues.ADDRESS.fullmatch(n)
+        ]
         claims = []
         for noun in sorted(nouns, key=lambda noun: (-len(mentions[noun]), -len(noun), noun))[:most]:
             days = list(mentions[noun].values())
-            example = max(days, key=lambda m: (m.text not in self._used, noun in m.text[:_LONGEST_QUOTE].lower(), _fullness(m)))
+            example = max(
+                days, key=lambda m: (m.text not in self._used, noun in m.text[:_LONGEST_QUOTE].lower(), _fullness(m))
+            )
             self._used.add(example.text)
             text = self._words("topic", word=noun, days=len(days), said=self._said(example))
             claims.append(Claim(self._words("topics"), text, _ids([example, days[0], days[-1]])))
@@ -91,7 +95,9 @@ class Extracts:
         is_fact, is_done = message.message_id in self._fact_ids, bool(re.search("[了啦]", message.text))
         return 1.5 * min(events, 2) + 0.7 * is_fact + 0.2 * is_done + _fullness(message)
 
-    def _best(self, messages: Iterable[Message], most: int, rank: Callable[[Message], float] | None = None) -> list[Message]:
+    def _best(
+        self, messages: Iterable[Message], most: int, rank: Callable[[Message], float] | None = None
+    ) -> list[Message]:
         """In time order: at most one a day, and nothing already quoted."""
         daily: dict[int, Message] = {}
         seen = set(self._used)
@@ -118,9 +124,13 @@ class Extracts:
         for message in (message for message in self._messages if message.message_id in self._ordinary_ids):
             own[message.person_id].append(message)
             for clause in _CLAUSE.findall(message.text[:200]):
-                if 1 < len(clause) <= (24 if clause.isascii() else 10) and clause != MASK or cues.ADDRESS.match(clause):
+                if (1 < len(clause) <= (24 if clause.isascii() else 10) and clause != MASK) or cues.ADDRESS.match(
+                    clause
+                ):
                     address = cues.ADDRESS.match(clause)
-                    uses[address[0] if address else clause][message.person_id].setdefault(self._day[message.message_id], message)
+                    uses[address[0] if address else clause][message.person_id].setdefault(
+                        self._day[message.message_id], message
+                    )
 
         def listing(phrase: str, name: str, found: dict[str, list[Message]]) -> Iterator[Claim]:
             if best := sorted(found, key=lambda clause: -len(found[clause]) * min(len(clause), 6))[:4]:
@@ -132,7 +142,9 @@ class Extracts:
             length = round(float(np.median(theirs.length)))
             example = min(own[person], key=lambda m: (m.message_id in self._filler_ids, abs(len(m.text) - length)))
             bubbles = len(theirs) / max(int(theirs.having(Flag.STARTS_BURST).sum()), 1)
-            manner = words("manner", name=name, count=len(theirs), length=length, bubbles=bubbles, text=clipped(example.text))
+            manner = words(
+                "manner", name=name, count=len(theirs), length=length, bubbles=bubbles, text=clipped(example.text)
+            )
             yield Claim(section, manner, (example.message_id,))
             habits = {
                 clause: list(users[person].values())

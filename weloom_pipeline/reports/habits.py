@@ -57,7 +57,9 @@ class Habits:
         for contact in self._profile["by_contact"]:
             if sample := self._samples.get(f"p{contact['person_id']}"):
                 example = _nearest(sample, contact["habits"]["median_length"])[0]
-                text = self._words("habits toward", name=contact["name"], text=clipped(example.text), **contact["habits"])
+                text = self._words(
+                    "habits toward", name=contact["name"], text=clipped(example.text), **contact["habits"]
+                )
                 claims.append(Claim(self._words("toward"), text, (example.message_id,)))
         return claims
 

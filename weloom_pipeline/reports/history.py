@@ -82,7 +82,9 @@ class Histories:
                 where message_id in (select message_id from message_variants) order by 1"""
             edits = [(message_id, zlib.crc32(text.encode())) for message_id, text in rows(db, statement)]
         self._edits = np.array([*edits, (2**32 - 1, 0)], np.uint32).T.copy()
-        self._people = np.full(max(accounts[:, 0].max(initial=0), self._index["account_id"].max(initial=0)) + 1, NOBODY, np.int32)
+        self._people = np.full(
+            max(accounts[:, 0].max(initial=0), self._index["account_id"].max(initial=0)) + 1, NOBODY, np.int32
+        )
         self._people[accounts[:, 0]] = accounts[:, 1]
         chats = self._index["chat_id"]
         starts = np.flatnonzero(np.r_[True, chats[1:] != chats[:-1]][: len(chats)]).tolist()
@@ -108,9 +110,8 @@ class Histories:
     def holding(self, terms: Iterable[int]) -> NDArray[np.bool_]:
         """For each position of the index, whether its message holds one of these search terms."""
         holds = np.zeros(len(self._index), np.bool_)
-        for term in terms:
-            for segment_id, span in self._index.segments.items():
-                holds[span][postings(self.db, segment_id, term)] = True
+        for positions in postings(self.db, self._index, list(terms)):
+            holds[positions] = True
         return holds
 
     def read(self, message_ids: NDArray[Any]) -> list[Message]:

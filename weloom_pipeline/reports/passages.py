@@ -35,7 +35,9 @@ def index_passages(db: Connection, settings: Settings) -> int:
 
 def passages_of(entry: Entry, markdown: str) -> list[Row]:
     about, sources = (entry.kind, entry.person_id, entry.chat_id, entry.name), json.dumps(entry.source_chats)
-    return [(*about, title or entry.name, text, entry.path, sources, entry.source_until) for title, text in _cut(markdown)]
+    return [
+        (*about, title or entry.name, text, entry.path, sources, entry.source_until) for title, text in _cut(markdown)
+    ]
 
 
 def stored_passages(db: Connection, entry: Entry) -> list[Row]:

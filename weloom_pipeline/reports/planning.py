@@ -113,7 +113,9 @@ class Planner:
         root = merged(self.prompts, "main", main, leaves)
         return [self.summary(main, self.contacts, root), self.persona(persona, self.contacts, written, root)]
 
-    def persona(self, subject: Subject, sources: Sequence[Outline], read: Sequence[Outline], report: Call | None) -> Outline:
+    def persona(
+        self, subject: Subject, sources: Sequence[Outline], read: Sequence[Outline], report: Call | None
+    ) -> Outline:
         root = report and persona_call(self.prompts, subject, report, self._speech_samples(subject, read))
         return self.summary(subject, sources, root)
 
@@ -160,7 +162,9 @@ class Planner:
     def _sample(self, subject: Subject) -> tuple[bool, float]:
         """Whether its chats are in Chinese, and their tokens a character."""
         if subject.key not in self._samples:
-            largest = [o.subject for o in largest_first(self.contacts)[:_VOICES]] if subject.person_id == OWNER else [subject]
+            largest = (
+                [o.subject for o in largest_first(self.contacts)[:_VOICES]] if subject.person_id == OWNER else [subject]
+            )
             message_ids = self.histories.talk(chat for source in largest for chat in source.chat_ids).message_id
             sample = self.histories.read(evenly(message_ids, min(400, 24 + len(message_ids) // 100)))
             text = "".join(message.text for message in sample)

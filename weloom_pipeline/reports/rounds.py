@@ -26,7 +26,9 @@ def model_rounds(db: Connection, main: Outline, words: Wording) -> dict[str, str
         for note in level:
             number = note.round if note.report_key == MAIN else 0
             remarks = [words("by model", model=note.model)]
-            files[f"round_{number}/{note.key}.md"] = render(words("title round", round=number), remarks, note.claims, words.zone)
+            files[f"round_{number}/{note.key}.md"] = render(
+                words("title round", round=number), remarks, note.claims, words.zone
+            )
         below = load_notes(db, (key for note in level if note.report_key == MAIN for key in note.children))
         level = [note for note in below if note.report_key == MAIN]
     return files

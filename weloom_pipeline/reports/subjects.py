@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Sequence
+from contextlib import suppress
 from typing import Literal
 
 from msgspec import Struct
@@ -51,15 +52,13 @@ def find_subject(db: Connection, subjects: Sequence[Subject], wanted: str) -> Su
     """By a report's key or label, or by anything that names a person or a chat. Never a guess."""
     if found := [subject for subject in subjects if wanted.strip() in (subject.key, subject.label)]:
         return found[0]
-    try:
+    with suppress(NotFound):
         person = find_person(db, wanted)
         found = [subject for subject in subjects if subject.person_id == person.person_id]
-    except NotFound:
-        pass
-    try:
-        found = found or [subject for chat in [find_chat(db, wanted)] for subject in subjects if chat.chat_id in subject.chat_ids]
-    except NotFound:
-        pass
+    if not found:
+        with suppress(NotFound):
+            chat = find_chat(db, wanted)
+            found = [subject for subject in subjects if chat.chat_id in subject.chat_ids]
     if not found:
         raise NotFound(f"No group, and nobody you have a private chat with, is called {wanted}. See `weloom people`.")
     return found[0]

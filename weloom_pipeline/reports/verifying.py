@@ -17,7 +17,9 @@ _CITATIONS = re.compile(r"(?i)\\?[\[【(（［]\s*m\s*\d+(?:\s*[-–~～,，、;
 _HEADING = re.compile(r"#{1,6}\s*(.*)|\*\*([^*]+)\*\*[:：]?")
 _BULLET = re.compile(r"^(?:[-*•>]\s*|\d{1,2}(?:[.)]\s+|、))+")
 _ECHOED_DATE = re.compile(r"^[(（]\d{4}-\d\d-\d\d(?:\s*~\s*\d{4}-\d\d-\d\d)?[)）]\s*")
-_QUOTATION = re.compile(r"“([^”]+)”|「([^」]+)」|『([^』]+)』|\"([^\"]+)\"|‘([^’]+)’(?![a-z])|(?<![A-Za-z])'([^']+)'(?![a-z])")
+_QUOTATION = re.compile(
+    r"“([^”]+)”|「([^」]+)」|『([^』]+)』|\"([^\"]+)\"|‘([^’]+)’(?![a-z])|(?<![A-Za-z])'([^']+)'(?![a-z])"
+)
 _OMISSION = re.compile(r"…+|\.{3,}|/")
 _PUNCTUATION = re.compile(r"[\s!-/:-@\[-`{-~\u2010-\u2027\u3000-\u303f]")
 

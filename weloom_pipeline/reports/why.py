@@ -56,7 +56,9 @@ def why(db: Connection, settings: Settings, wanted: str, report_key: str | None 
             if len(trails) == limit:
                 return trails
     if not trails:
-        raise NotFound(f"No report has a claim that {'cites' if citation else 'says'} {wanted}. Copy a few words of one.")
+        raise NotFound(
+            f"No report has a claim that {'cites' if citation else 'says'} {wanted}. Copy a few words of one."
+        )
     return trails
 
 

@@ -71,7 +71,10 @@ _PHRASES = {
     "contacts": ("联系最多的人和群", "The main contacts and groups"),
     "toward": ("对不同的人", "With different people"),
     # Measured claims.
-    "span": ("最早一条在 {first}，最近一条在 {last}，其间有 {days:,} 天说过话。", "First message on {first}, latest on {last}, with talk on {days:,} days."),
+    "span": (
+        "最早一条在 {first}，最近一条在 {last}，其间有 {days:,} 天说过话。",
+        "First message on {first}, latest on {last}, with talk on {days:,} days.",
+    ),
     "shares": (
         "{episodes:,} 段对话里 {opened:.0%} 由我先开口；消息里 {sent:.0%} 是我发的。",
         "I opened {opened:.0%} of {episodes:,} conversations, and sent {sent:.0%} of the messages.",
@@ -82,7 +85,10 @@ _PHRASES = {
     ),
     "years": ("每年的消息数：{counts}。", "Messages a year: {counts}."),
     "year": ("{year} 年 {count:,} 条", "{count:,} in {year}"),
-    "silence": ("最长的一次沉默有 {days:,} 天，从 {first} 到 {last}。", "The longest silence lasted {days:,} days, from {first} to {last}."),
+    "silence": (
+        "最长的一次沉默有 {days:,} 天，从 {first} 到 {last}。",
+        "The longest silence lasted {days:,} days, from {first} to {last}.",
+    ),
     "topic": ("{word}（至少 {days} 天提到），如{said}", "{word} (on at least {days} days), as in {said}"),
     "manner": (
         "{name}：{count:,} 条，一条通常 {length} 个字，一次连发 {bubbles:.1f} 条，如“{text}”",
@@ -91,7 +97,10 @@ _PHRASES = {
     "calls": ("{name}常用的称呼：{phrases}", "{name} · forms of address: {phrases}"),
     "often says": ("{name}常说：{phrases}", "{name} · often says: {phrases}"),
     "shared": ("不止一个人说过：{phrases}", "Said by more than one: {phrases}"),
-    "contact": ("{name}：{messages:,} 条消息，{first} 至 {last}。", "{name}: {messages:,} messages, {first} to {last}."),
+    "contact": (
+        "{name}：{messages:,} 条消息，{first} 至 {last}。",
+        "{name}: {messages:,} messages, {first} to {last}.",
+    ),
     "length": (
         "一条通常 {median_length} 个字，九成不超过 {long_length} 个字；一次连发 {bubbles_per_reply:.1f} 条。",
         "A message is typically {median_length} characters, and nine in ten at most {long_length}; "
@@ -99,7 +108,8 @@ _PHRASES = {
     ),
     "marks": (
         "{ends_bare:.0%} 的消息句末不加标点，{question_share:.0%} 是问句，{emoji_share:.0%} 带表情。",
-        "{ends_bare:.0%} of messages end with no punctuation, {question_share:.0%} ask, and {emoji_share:.0%} have emoji.",
+        "{ends_bare:.0%} of messages end with no punctuation, {question_share:.0%} are questions, "
+        "and {emoji_share:.0%} have emoji.",
     ),
     "own phrases": ("比别人更常说：{phrases}", "Said more than by others: {phrases}"),
     "hours": ("最常在 {hours} 点发消息。", "Most active in the hours from {hours}."),
@@ -107,7 +117,7 @@ _PHRASES = {
         "对{name}：一条通常 {median_length} 个字，一次连发 {bubbles_per_reply:.1f} 条，如“{text}”",
         "To {name}: typically {median_length} characters, {bubbles_per_reply:.1f} at a time, such as “{text}”",
     ),
-}  # fmt: skip
+}
 
 
 @dataclass(frozen=True)

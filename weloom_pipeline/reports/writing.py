@@ -85,7 +85,15 @@ class Writer:
         if note and note.claims:
             claims, remarks = note.claims, [*remarks, words("by model", model=note.model), *remarks_on(note)]
         else:
-            reason = "fallback" if failure else "nothing held" if note else "never spoke" if has_model and subject.kind == "group" else ""
+            reason = (
+                "fallback"
+                if failure
+                else "nothing held"
+                if note
+                else "never spoke"
+                if has_model and subject.kind == "group"
+                else ""
+            )
             claims, remarks = by_rule(), [*remarks, words("by rule"), *([words(reason)] if reason else [])]
         for gap in note.bill.gaps[:_GAPS_SHOWN] if note else ():
             skipped = {"lines": gap.lines, "first_id": gap.first_id, "last_id": gap.last_id, "cause": words(gap.cause)}

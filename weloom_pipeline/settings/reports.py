@@ -18,5 +18,6 @@ class ReportSettings(Group, frozen=True, kw_only=True):
     request_jitter: Annotated[float, Meta(ge=0, description="The longest random wait before a call, seconds.")] = 0.3
     chunk_tokens: Annotated[int, Meta(ge=200, description="The most chat that one call reads.")] = 12_000
     group_episodes: Annotated[
-        Literal["mine", "all"], Meta(description="Which episodes of a group the model reads: those you speak in, or all.")
+        Literal["mine", "all"],
+        Meta(description="Which episodes of a group the model reads: those you speak in, or all."),
     ] = "mine"
