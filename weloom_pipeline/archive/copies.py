@@ -5,6 +5,8 @@ from pathlib import Path
 from weloom_pipeline.settings import Settings
 from weloom_pipeline.store.record import Connection, rows
 
+ARCHIVE_EXPORT = "archive.jsonl"
+
 
 def note_copy(db: Connection, path: Path, *, is_backup: bool = False) -> None:
     db.execute("insert or replace into copies values (?, ?)", (str(path.resolve()), is_backup))
@@ -14,7 +16,7 @@ def exports_in_storage(db: Connection, settings: Settings) -> list[Path]:
     """What `forget` deletes. The default names are looked for too, since the folder may have been moved."""
     storage = settings.storage_dir.resolve()
     noted = {Path(path): is_backup for path, is_backup in rows(db, "select path, is_backup from copies")}
-    paths = {*noted, *storage.glob("reply_dataset*.json*"), storage / "archive.jsonl"}
+    paths = {*noted, *storage.glob("reply_dataset*.json*"), storage / ARCHIVE_EXPORT}
     return sorted(
         path for path in paths if not noted.get(path) and path.is_file() and path.resolve().is_relative_to(storage)
     )

@@ -66,7 +66,7 @@ def _remove(db: Connection, settings: Settings, number: int, target: Target, pro
         # Other files go first, while the record still says what to look for.
         handles = [f"p{account}" for account in plan.accounts] + [f"c{chat_id}" for chat_id in plan.whole_chats]
         forget_in_runs(settings.dagster_dir, _names(db, plan), handles)
-        drafts = [*settings.storage_dir.glob(".*.part*"), *settings.reports_dir.glob("**/.*.part")]
+        drafts = [path for folder in ("", "*/") for path in settings.storage_dir.glob(f"{folder}.*.part")]
         for path in (settings.profile_path, *exports_in_storage(db, settings), *drafts):
             path.unlink(missing_ok=True)
         count = remove(db, settings, number, target, plan)

@@ -210,9 +210,8 @@ def _quoting(work: Work, export: int, gone: list[int], names: set[str], tombston
         if tombstone.is_gone:
             times[tombstone.words_check].append(tombstone.create_time)
     for ref, reply_to, quoted, _, _, time in replies.iter_rows() if times else ():
-        if (reply_to and keys.key_of(reply_to) in id_keys) or (
-            quoted and any(0 <= time - then < WEEK for then in times.get(keys.check_of(quoted), ()))
-        ):
+        follows_one = quoted and any(0 <= time - then < WEEK for then in times.get(keys.check_of(quoted), ()))
+        if follows_one or (reply_to and keys.key_of(reply_to) in id_keys):
             found.add(ref)
     return found
 

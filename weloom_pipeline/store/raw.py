@@ -41,9 +41,9 @@ def without(block: bytes, indexes: Container[int]) -> bytes | None:
 
 
 def read_record(db: Connection, raw_ref: int | None) -> bytes | None:
-    """None for a message that came from no export, or whose record quoted something since forgotten."""
+    """On one line. None for a message that came from no export, or whose record quoted something since forgotten."""
     if raw_ref is None:
         return None
     block_id, index = divmod(raw_ref, RECORDS_PER_BLOCK)
     block = value(db, "select records from raw_blocks where block_id = ?", block_id)
-    return bytes(record) if block and (record := unpack(block)[index]) != _BLANK else None
+    return msgspec.json.format(record, indent=-1) if block and (record := unpack(block)[index]) != _BLANK else None

@@ -23,3 +23,14 @@ def texts(home):
 
 def message_id(home, content):
     return home.sql("select min(message_id) from messages where content = ?", content)[0][0]
+
+
+def contents(home):
+    """Every row that a copy must carry, by table."""
+    names = home.sql("select name from sqlite_schema where type = 'table'")
+    remade = ("segment", "postings", "phrases_", "meta", "copies", "stale_weeks", "raw_blocks")
+    found = {
+        name: sorted(home.sql(f"select * from {name}"), key=repr) for (name,) in names if not name.startswith(remade)
+    }
+    blocks = home.sql("select * from raw_blocks order by 1")
+    return found | {"raw_blocks": [(number, json.loads(zstandard.decompress(block))) for number, block in blocks]}
