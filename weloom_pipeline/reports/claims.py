@@ -6,6 +6,9 @@ from datetime import datetime, tzinfo
 
 from msgspec import Struct
 
+from weloom_pipeline.store.messages import Message
+
+LONGEST_QUOTE = 90
 CITATION = re.compile(r"\[m(\d{1,18})\]")
 _MARKDOWN = re.compile(r"[\\<\[\]`]")
 
@@ -20,6 +23,14 @@ class Claim(Struct, frozen=True):
 
 def day(time: int, zone: tzinfo) -> str:
     return datetime.fromtimestamp(time, zone).date().isoformat()
+
+
+def clipped(text: str) -> str:
+    return text if len(text) <= LONGEST_QUOTE else text[:LONGEST_QUOTE] + "…"
+
+
+def ids_of(messages: Iterable[Message]) -> tuple[int, ...]:
+    return tuple(dict.fromkeys(message.message_id for message in messages))
 
 
 def dated(claim: Claim, zone: tzinfo) -> str:

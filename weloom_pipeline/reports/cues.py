@@ -6,9 +6,9 @@ from functools import cache
 from weloom_pipeline.text.terms import POSITION_BITS, split
 
 _EVENTS = """
-    结婚 领证 婚礼 求婚 订婚 离婚 分手 表白 在一起了 怀孕 出生 去世 过世 葬礼 住院 出院 手术 确诊 骨折 体检 复查
-    毕业 录取 考上 上岸 答辩 入职 辞职 离职 裁员 跳槽 升职 转正 退休 面试 创业 开业 签约 合同 出版 获奖 通过了
-    搬家 搬到 搬去 搬来 买房 装修 买车 出国 回国 留学 领养 捡到 吵架 和好 生日 好消息 第一次 终于 决定
+    结婚 领证 婚礼 求婚 订婚 离婚 分手 表白 在一起了 怀孕 出生 生了 去世 过世 葬礼 住院 出院 手术 确诊 骨折 体检 复查
+    毕业 录取 考上 上岸 答辩 入职 辞职 离职 裁员 跳槽 升职 转正 退休 面试 创业 开业 签约 合同 获奖 通过了
+    搬家 搬到 搬去 搬来 买房 装修 买车 出国 回国 留学 领养 捡到 吵架 和好 生日 好消息 终于 决定
     married wedding engaged proposed divorce pregnant born died funeral hospital surgery diagnosed graduated
     accepted hired resigned quit fired promoted retired interview offer moved adopted birthday published decided
 """
@@ -24,7 +24,7 @@ def _any_of(words: str) -> re.Pattern[str]:
 
 
 EVENT, PROMISE, FEELING = _any_of(_EVENTS), _any_of(_PROMISES), _any_of(_FEELINGS)
-UNSURE = re.compile(r"(?i)[?？]|[吗么呢吧]\W*$|如果|要是|假如|万一|不一定|是不是|不记得|还记得|我记得|\bif\b")
+UNSURE = re.compile(r"(?i)[?？]|[吗么呢吧]\W*$|啥|如果|要是|假如|万一|不一定|是不是|不记得|还记得|我记得|\bif\b")
 ADDRESS = re.compile(
     r"(?i)(?:[老小阿].|.{0,2}(?:哥|姐|弟|妹|总|老师|叔|姨|妈|爸|婆|公|爷|奶|宝|囡)|宝贝|亲爱的|家人们|闺女|儿子|丫头|兄弟"
     r"|mom|mum|dad|honey|babe|dear|bro|dude|sweetie)(?=[啊呀]?$)"
@@ -33,6 +33,7 @@ VAGUE_NOUNS = frozenset(
     """
     时候 东西 事情 问题 感觉 地方 时间 有点 样子 意思 情况 办法 关系 方面 结果 原因 小时 分钟 大家 人家 朋友 图片 表情
     消息 晚安 哈哈 哈哈哈 谢谢 明白 厉害 好好 老师 家人 已隐藏 礼拜 没事 对方 部分 方式 事儿 不错 太好了 抱歉 好消息
+    人们 谢谢您 太棒了 知识 名字 好像 时代
     about after again also always been before being best come could didn does doing done even every from going gonna
     good great haha have hear here just know like look love made make maybe more much need never next nice okay only
     other over really right said same should some something sorry sounds still such sure take than thank thanks that

@@ -23,8 +23,8 @@ def forget(db: Connection, settings: Settings, gone: Forgotten) -> None:
         if gone.touched_chats.isdisjoint(entry.source_chats) and entry.person_id not in gone.people:
             kept.add(folder / entry.path)
             continue
-        for path in (entry.path, f"{ledger.FAILURES_FOLDER}/{entry.key}.json"):
-            (folder / path).unlink(missing_ok=True)
+        for name in (entry.path, f"{ledger.FAILURES_FOLDER}/{entry.key}.json"):
+            (folder / name).unlink(missing_ok=True)
         replace_passages(db, entry.path, [])
         ledger.delete_entry(db, entry.key)
     # Merge rounds, files set aside and the user's own copies have no entry: their citations say what they drew on.

@@ -1,12 +1,13 @@
 """The owner's measured style, as cited claims for the persona profile."""
 
 import json
+from datetime import datetime
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
-from weloom_pipeline.reports.claims import Claim
-from weloom_pipeline.reports.extractive import clipped
+from weloom_pipeline.reports.claims import Claim, clipped, ids_of
 from weloom_pipeline.reports.history import FILLER_QUALITY, Talk, evenly, read_messages
 from weloom_pipeline.reports.planning import Planner, largest_first
 from weloom_pipeline.reports.wording import Wording
@@ -40,11 +41,13 @@ class Habits:
         if not habits or not sample:
             return []
         typical = [message.message_id for message in _nearest(sample, habits["median_length"])]
-        hours = words("comma").join(map(str, sorted(np.argsort(self._profile["active_hours"])[-3:].tolist())))
+        shares = self._profile["active_hours"]
+        hours = sorted(hour for hour in np.argsort(shares)[-3:].tolist() if shares[hour])
+        timely = [m for m in sample if datetime.fromtimestamp(m.create_time, words.zone).hour in hours] or sample
         claims = [
             Claim(section, words("length", **habits), tuple(typical[:2])),
             Claim(section, words("marks", **habits), tuple(typical[:4][-2:])),
-            Claim(section, words("hours", hours=hours), tuple(typical[:1])),
+            Claim(section, words("hours", hours=words("comma").join(map(str, hours))), ids_of(timely[-1:])),
         ]
         examples = {phrase: m.message_id for phrase in self._profile["phrases"] for m in sample if phrase in m.text}
         if phrases := list(examples)[:8]:
@@ -77,10 +80,10 @@ class Habits:
             return {}
 
 
-def _own_speech(talk: Talk) -> Any:
+def _own_speech(talk: Talk) -> NDArray[Any]:
     is_own = (talk.person == OWNER) & talk.having(Flag.SPEECH)
     is_full = is_own & (talk.quality > FILLER_QUALITY)
-    return talk.message_id[is_full if is_full.any() else is_own]
+    return talk[is_full if is_full.any() else is_own].message_id
 
 
 def _nearest(messages: list[Message], length: int) -> list[Message]:

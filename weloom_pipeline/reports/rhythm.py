@@ -23,7 +23,7 @@ def rhythm_claims(talk: Talk, words: Wording) -> list[Claim]:
     is_mine, opens, busiest = talk.person == OWNER, talk.opens_episode, month_counts.argmax()
 
     def claim(text: str, *places: int | np.integer) -> Claim:
-        return Claim(words("rhythm"), text, tuple(dict.fromkeys(talk.message_id[list(places)].tolist())))
+        return Claim(words("rhythm"), text, tuple(dict.fromkeys(talk.message_id[np.array(places)].tolist())))
 
     span = int(talk.time[0]), int(talk.time[-1])
     claims = [claim(words.between("span", span, days=len(np.unique(local // _DAY))), 0, -1)]

@@ -1,5 +1,6 @@
 """The steps between the contact reports and the main report, as files that a person can read."""
 
+from collections import Counter
 from pathlib import Path
 
 from msgspec.structs import replace
@@ -53,11 +54,12 @@ def local_main(planner: Planner, writer: Writer, words: Wording) -> list[Claim]:
 
 
 def main_contacts(planner: Planner, words: Wording) -> list[Claim]:
-    claims = []
+    claims, names = [], Counter(outline.subject.name for outline in planner.contacts)
     for outline in largest_first(planner.contacts)[:_CONTACTS]:
+        name = outline.subject.label if names[outline.subject.name] > 1 else outline.subject.name
         talk = planner.histories.talk(outline.subject.chat_ids)
         ends = talk.message_id[talk.having(Flag.SPEECH)][[0, -1]].tolist()
-        text = words.between("contact", outline.times, name=outline.subject.name, messages=outline.messages)
+        text = words.between("contact", outline.times, name=name, messages=outline.messages)
         claims.append(Claim(words("contacts"), text, tuple(dict.fromkeys(ends))))
     return claims
 
@@ -77,4 +79,5 @@ def _digest_name(planner: Planner) -> str:
 
 
 def _from(outline: Outline, claim: Claim, words: Wording) -> Claim:
-    return replace(claim, text=words("in chat", name=outline.subject.name, text=claim.text))
+    is_named = claim.text.startswith(outline.subject.name)
+    return claim if is_named else replace(claim, text=words("in chat", name=outline.subject.name, text=claim.text))

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from datetime import tzinfo
 
 from weloom_pipeline.reports.claims import day
+from weloom_pipeline.store.messages import Message
 
 _PHRASES = {
     "me": ("我", "Me"),
@@ -130,6 +131,9 @@ class Wording:
 
     def between(self, phrase: str, times: tuple[int, int], /, **values: object) -> str:
         return self(phrase, first=day(times[0], self.zone), last=day(times[1], self.zone), **values)
+
+    def speaker(self, message: Message) -> str:
+        return self("me") if message.is_self else message.speaker
 
     def quoted(self, texts: list[str]) -> str:
         return self("comma").join(self("quotation", text=text) for text in texts)

@@ -154,7 +154,7 @@ def _entry(outline: Outline, markdown: str, note: Note | None, failure: str | No
         path=ledger.report_path(subject), sha256=ledger.digest(markdown), written_at=int(time.time()),
         source_chats=tuple(sorted({*subject.chat_ids, *(note.chats if note else ())})),
         source_since=outline.times[0], source_until=outline.times[1],
-        messages=outline.messages, fingerprint=outline.fingerprint, root=note and note.key,
+        messages=outline.messages, fingerprint=outline.fingerprint, root=note.key if note else None,
         writer="model" if note and note.claims else "local", failure=failure,
     )  # fmt: skip
     if note is None:
