@@ -1,6 +1,5 @@
 """The `demo` command: the whole graph on an invented sample, in a folder of its own."""
 
-import re
 from pathlib import Path
 from typing import Annotated
 
@@ -16,7 +15,7 @@ from weloom_pipeline.settings import Settings
 app = typer.Typer()
 
 _QUESTION = "外婆的桂花糖藕怎么做"
-_REPORT_LINES = 8
+_MISSED = "外婆"
 _NEXT = """
 Try next
   weloom demo --serve                    the page: people, reports, search and the twin
@@ -54,8 +53,10 @@ def demo(
 
 
 def _show(settings: Settings) -> None:
+    from weloom_pipeline.reports.library import read_report
     from weloom_pipeline.sample.script import OWNER_NAME
     from weloom_pipeline.search.searcher import Searcher
+    from weloom_pipeline.store.people import find_person
     from weloom_pipeline.store.record import opened, rows
 
     with opened(settings.db_path) as db:
@@ -64,14 +65,8 @@ def _show(settings: Settings) -> None:
         say(f"\nSearch: {_QUESTION}")
         for hit in Searcher(db, settings).messages(_QUESTION, 4):
             say(f"  [m{hit.message_id}] {clock(hit.create_time, settings)}  {hit.speaker}: {hit.text}")
-        cited = [
-            line
-            for (passage,) in rows(
-                db, "select content from report_chunks where display_name = '外婆' order by chunk_id"
-            )
-            for line in passage.splitlines()
-            if re.search(r"\[m\d+\]", line)
-        ]
-    say("\nFrom the report on 外婆, where each [m…] is a message that `weloom read` opens:")
-    for line in cited[:_REPORT_LINES]:
-        say(f"  {line}")
+        report = read_report(db, settings, f"p{find_person(db, _MISSED).person_id}")
+    say(f"\nFrom the report on {_MISSED}, where each [m…] is a message that `weloom read` opens:")
+    for section in report.markdown.split("\n## ")[1:3]:
+        title, *lines = filter(None, section.splitlines())
+        say("\n    ".join([f"  {title}", *lines[-4:]]))
