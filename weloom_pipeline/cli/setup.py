@@ -11,6 +11,9 @@ from weloom_pipeline.settings import Settings
 
 app = typer.Typer()
 
+# Dagster's page would otherwise ask the internet for news of its latest version.
+_UI_POLICY = "connect-src 'self'; img-src 'self' data: blob:; font-src 'self' data:; frame-ancestors 'none'"
+
 
 @app.command()
 def init(context: typer.Context) -> None:
@@ -37,9 +40,15 @@ def ui(
 ) -> None:
     """Open Dagster's UI on this machine only, with the sensor and schedules running."""
     from weloom_pipeline.defs.webserver import serve_ui
+    from weloom_pipeline.server.guards import Guards
+    from weloom_pipeline.settings.memory import ServerSettings
 
     os.environ.update({name: str(value) for name, value in context.obj.items() if value is not None})
-    serve_ui(settings_for(context, WELOOM_UI_PORT=port), lambda url: say(f"Dagster is at {url}  (Ctrl-C stops it)"))
+    serve_ui(
+        settings_for(context, WELOOM_UI_PORT=port),
+        lambda dagster: Guards(dagster, ServerSettings(), _UI_POLICY),
+        lambda url: say(f"Dagster is at {url}  (Ctrl-C stops it)"),
+    )
 
 
 @app.command()

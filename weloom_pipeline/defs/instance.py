@@ -10,7 +10,7 @@ import dagster as dg
 from weloom_pipeline.defs.assembly import assemble
 from weloom_pipeline.progress import Progress, silent
 from weloom_pipeline.settings import Settings
-from weloom_pipeline.store.files import run_lock, write_text
+from weloom_pipeline.store.files import check_room, run_lock, write_text
 from weloom_pipeline.store.record import opened
 
 INSTANCE_YAML = """\
@@ -52,6 +52,7 @@ def run_job(
 
     A failed step raises what it first raised.
     """
+    check_room(instance_home(settings))
     definition = assemble(lambda: settings, progress).resolve_job_def(job)
     run_config = {
         "ops": {name: {"config": dict(values)} for name, values in (config or {}).items()},

@@ -46,11 +46,15 @@ def is_loopback(host: str) -> bool:
 class Guards:
     """ASGI middleware around the whole app."""
 
-    def __init__(self, app: ASGIApp, server: ServerSettings) -> None:
-        self.app, self.server = app, server
+    def __init__(self, app: ASGIApp, server: ServerSettings, added_policy: str | None = None) -> None:
+        """`added_policy` narrows the content security policy of an app that sets its own."""
+        self.app, self.server, self.added_policy = app, server, added_policy
         self.names = {name.strip().lower() for name in (server.host, *server.allowed_hosts.split(","))} - {""}
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        if scope["type"] == "websocket" and self._refusal(scope["path"], Headers(scope=scope)):
+            await send({"type": "websocket.close"})
+            return
         if scope["type"] != "http":
             await self.app(scope, receive, send)
             return
@@ -70,6 +74,8 @@ class Guards:
         async def guarded_send(message: Message) -> None:
             if message["type"] == "http.response.start":
                 outgoing = MutableHeaders(scope=message)
+                if self.added_policy:
+                    outgoing.append("content-security-policy", self.added_policy)
                 for name, content in _RESPONSE_HEADERS.items():
                     outgoing.setdefault(name, content)
             await send(message)

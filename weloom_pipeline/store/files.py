@@ -1,6 +1,8 @@
 """Write files so that a kill leaves the old one or the new one, and keep two runs from overlapping."""
 
+import errno
 import os
+import shutil
 import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -8,6 +10,14 @@ from pathlib import Path
 
 from weloom_pipeline.progress import Progress, silent
 from weloom_pipeline.store.record import private_folder
+
+_ROOM_FOR_A_RUN = 4 * 2**20
+
+
+def check_room(folder: Path) -> None:
+    """Stop while Dagster can still write its log: when it cannot, it says nothing that a user could act on."""
+    if shutil.disk_usage(folder).free < _ROOM_FOR_A_RUN:
+        raise OSError(errno.ENOSPC, "The disk is full")
 
 
 @contextmanager

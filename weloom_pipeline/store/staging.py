@@ -7,11 +7,13 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, TypeVar
 
+import apsw
 import duckdb
 import msgspec
 import polars as pl
 
 from weloom_pipeline.errors import WeLoomError
+from weloom_pipeline.store.files import check_room
 
 T = TypeVar("T")
 
@@ -84,12 +86,16 @@ def open_staging(path: Path) -> Iterator[Staging]:
     try:
         with duckdb.connect(path, config=_CONFIG) as db:
             yield Staging(db, path)
-    except (
-        duckdb.IOException,
-        duckdb.FatalException,
-        duckdb.SerializationException,
-        duckdb.TransactionException,
-    ) as error:
+        # DuckDB says nothing when the disk fills as it closes.
+        check_room(path.parent)
+    except (OSError, apsw.FullError, apsw.IOError):
+        # On a full disk this also makes the room that Dagster needs to record the failure.
+        discard_staging(path)
+        raise
+    except duckdb.Error as error:
+        # A wrong checksum comes as the base class itself.
+        if type(error) is not duckdb.Error and not isinstance(error, duckdb.OperationalError | duckdb.FatalException):
+            raise
         discard_staging(path)
         cause = "the disk is full" if "No space left" in str(error) else str(error).splitlines()[0]
         raise WeLoomError(f"The staging file failed: {cause}. Nothing was lost; run `weloom build` again.") from None
