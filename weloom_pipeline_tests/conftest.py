@@ -2,7 +2,9 @@ import os
 
 import pytest
 
+from weloom_pipeline_tests.support.browser import browser, tab  # noqa: F401
 from weloom_pipeline_tests.support.home import Home
+from weloom_pipeline_tests.support.model import model  # noqa: F401
 
 
 def pytest_configure():

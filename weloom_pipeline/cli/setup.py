@@ -11,7 +11,7 @@ from weloom_pipeline.settings import Settings
 
 app = typer.Typer()
 
-# Dagster's page would otherwise ask the internet for news of its latest version.
+# Whatever Dagster's page asks for, it can reach nothing beyond this machine.
 _UI_POLICY = "connect-src 'self'; img-src 'self' data: blob:; font-src 'self' data:; frame-ancestors 'none'"
 
 

@@ -35,7 +35,7 @@ def automation(settings: Callable[[], Settings]) -> dg.Definitions:
                 else dg.SkipReason("Nothing is new.")
             )
 
-    @dg.sensor(job=build_job, minimum_interval_seconds=15, default_status=dg.DefaultSensorStatus.RUNNING)
+    @dg.sensor(job=build_job, minimum_interval_seconds=10, default_status=dg.DefaultSensorStatus.RUNNING)
     def new_exports(context: dg.SensorEvaluationContext) -> dg.RunRequest | dg.SkipReason:
         """Build when data/ has new or changed files that have stopped growing."""
         current = settings()
