@@ -58,7 +58,7 @@ def recognises(document: Document) -> bool:
     if document.raw("_type") == b'"header"':
         return True
     # Without `members` so far, a WeFlow `session` may yet follow the messages.
-    return document.has("chatlab", "meta", "messages") and (document.has("members") or not document.look_further())
+    return document.has("chatlab", "meta", "messages") and (document.has("members") or not document.is_partial)
 
 
 def read(document: Document, settings: Settings) -> Iterator[Part]:

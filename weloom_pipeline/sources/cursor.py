@@ -148,7 +148,7 @@ class Cursor:
                 self._fail(explain(error), self._at)
             except msgspec.DecodeError as error:
                 offset = int(found[1]) if (found := _ERROR_OFFSET.search(str(error))) else ahead
-                if self._is_spent or offset < ahead - _LONGEST_TOKEN_TAIL:
+                if (self._is_spent and ahead < limits.RECORD_BYTES) or offset < ahead - _LONGEST_TOKEN_TAIL:
                     rest = self._data[self._at :]
                     if (mended := mend(rest)) == rest:
                         self._fail(explain(error), self._at + offset)

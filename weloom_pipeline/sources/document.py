@@ -23,7 +23,8 @@ class Document:
         self.file = file
         with file.open() as stream:
             self.opening = stream.read(16384).removeprefix(codecs.BOM_UTF8)
-        self._is_partial = False
+        self.is_partial = False
+        """Whether fields may follow `messages` that have not been read."""
 
     def has(self, *names: str) -> bool:
         return all(name in self._fields for name in names)
@@ -38,7 +39,7 @@ class Document:
 
     def look_further(self) -> bool:
         """Take in the fields after `messages` too, at the cost of a pass over the file. False if that was done."""
-        if not (self._fields and self._is_partial):
+        if not (self._fields and self.is_partial):
             return False
         self._fields = self._read_fields(stops_at_messages=False)
         return True
@@ -72,7 +73,7 @@ class Document:
         return self._read_fields(stops_at_messages=True)
 
     def _read_fields(self, *, stops_at_messages: bool) -> dict[str, bytes]:
-        self._is_partial = False
+        self.is_partial = False
         with cursor_on(self.file) as cursor:
             cursor.skip_comments()
             if cursor.peek() == b"[":
@@ -88,7 +89,7 @@ class Document:
             if (key, cursor.peek()) == ("messages", b"["):
                 fields[key] = b"["
                 if stops_at_messages:
-                    self._is_partial = True
+                    self.is_partial = True
                     break
                 cursor.skip()
             elif key in ("avatars", "messages"):

@@ -18,8 +18,8 @@ T = TypeVar("T")
 
 BLOCK_BYTES = 256 * 1024
 NOT_UTF8 = "it is not UTF-8 text; save it again as UTF-8"
-TOO_DEEP = "it is nested more deeply than the limit of 500 levels"
-DECODING_ERRORS = (msgspec.DecodeError, UnicodeDecodeError, RecursionError)
+TOO_DEEP = f"it is nested more deeply than the limit of {limits.NESTING} levels"
+DECODING_ERRORS = (msgspec.DecodeError, RecursionError)
 # A first half counts as lone only when what follows it is in view, since a buffer may end inside a pair.
 _ESCAPES = re.compile(
     rb"\\(?:\\|u[dD](?:[89abAB]\w\w\\u[dD][c-fC-F]\w\w|([89abAB]\w\w(?=[^\\]|\\[^u]|\\u....)|[c-fC-F]\w\w)))"
@@ -35,12 +35,12 @@ def mend(data: bytes) -> bytes:
 
 def explain(error: Exception) -> str:
     """A decoding error in the user's terms. msgspec's own words hold no value from the file."""
-    if isinstance(error, UnicodeDecodeError):
-        return NOT_UTF8
     if isinstance(error, RecursionError):
         return TOO_DEEP
     if isinstance(error, msgspec.ValidationError):
         return f"a record has an unexpected shape ({error})"
+    if "UTF-8" in str(error):
+        return NOT_UTF8
     if "truncated" in str(error):
         return "it is cut off: the JSON ends before it is complete"
     return f"it is not valid JSON ({str(error).removeprefix('JSON is malformed: ').partition(' (byte')[0]})"
@@ -77,12 +77,12 @@ def runs_of_lines(file: ExportFile) -> Iterator[bytes]:
 def line_records(
     file: ExportFile, kind: type[T], *, skips_unreadable: bool = False
 ) -> Iterator[tuple[Sequence[int], Sequence[bytes], list[T | None]]]:
-    """Blocks of a JSONL file: line numbers, lines and records. A skipped line reads as `null`."""
-    first = 1
+    """Blocks of a JSONL file: line numbers, lines and records. An unreadable line that is skipped reads as `null`."""
+    first, comments = 1, (b"#",) if skips_unreadable else ()
     for run in runs_of_lines(file):
         # Files joined end to end have a byte-order mark at each seam.
         lines = [line.removeprefix(codecs.BOM_UTF8).strip() for line in run.split(b"\n")]
-        filled = [number for number, line in enumerate(lines, first) if line and not line.startswith(b"#")]
+        filled = [number for number, line in enumerate(lines, first) if line and not line.startswith(comments)]
         for numbers in in_blocks(filled):
             block = [lines[number - first] for number in numbers]
             try:
@@ -100,6 +100,6 @@ def _read_line(number: int, line: bytes, kind: type[T], skips_unreadable: bool) 
         return line, decoder(kind).decode(line)
     except DECODING_ERRORS as error:
         # In a file of another encoding every Chinese line is unreadable; skipping those would hide the loss.
-        if skips_unreadable and not isinstance(error, UnicodeDecodeError):
+        if skips_unreadable and explain(error) != NOT_UTF8:
             return b"null", None
         raise BadExport(f"line {number}: {explain(error)}") from None

@@ -8,6 +8,8 @@ FILE_BYTES = 32 * GB
 RECORD_BYTES = 128 * MB
 """Of what must be held in memory at once: one message, line, assistant conversation or header."""
 MESSAGE_CHARACTERS = 1_000_000
+NESTING = 500
+"""Levels of JSON that are always read. The parser gives up somewhere past it, at Python's recursion limit."""
 ZIP_DEPTH = 2
 """A zip may hold zips, but those may not."""
 ZIP_RATIO = 250

@@ -121,11 +121,16 @@ class _Resolver:
         chats = {chat_of[number] for number in foreign}
         native = [number for number, chat_id in chat_of.items() if chat_id in chats and number not in foreign]
         worldwide = [seen for seen in self.foreign if seen.chat.id_scope is IdScope.PLATFORM]
+        proven = {
+            number
+            for number, holders in shared_ids(self.work, worldwide, native, chats).items()
+            if any(self._chat_of(holder) == chat_of[number] for holder in holders)
+        }
         self.work.staging.run(
             """update parsed set source_id = null, reply_to = if(export in (from worldwide), reply_to, null)
             where export in (from unproven)""",
             worldwide=numbers([seen.number for seen in worldwide]),
-            unproven=numbers(foreign - shared_ids(self.work, worldwide, native, chats).keys()),
+            unproven=numbers(foreign - proven),
         )
 
     def _enter(self, session: Session) -> None:
@@ -160,14 +165,16 @@ class _Resolver:
         yield from (seen for seen in ordered if seen.number not in self.overlaps)
         waiting = [seen for seen in ordered if seen.number in self.overlaps]
         while waiting:
-            ready = [seen for seen in waiting if any(self._overlapping(seen))] or waiting[:1]
+            ready = [seen for seen in waiting if self._overlapping(seen)] or waiting[:1]
             yield from ready
             waiting = [seen for seen in waiting if seen.number not in self.found.chat_of]
 
-    def _overlapping(self, seen: Sighting) -> Iterator[Session]:
-        for is_export, number in self.overlaps.get(seen.number, []):
-            if session := self.sessions.get(self.found.chat_of.get(number, 0) if is_export else number):
-                yield session
+    def _chat_of(self, holder: Holder) -> int | None:
+        return self.found.chat_of.get(holder.number) if holder.is_export else holder.number
+
+    def _overlapping(self, seen: Sighting) -> list[Session]:
+        chats = map(self._chat_of, self.overlaps.get(seen.number, []))
+        return [self.sessions[chat_id] for chat_id in chats if chat_id]
 
     def _alike(self, seen: Sighting, by: str, key: object) -> list[Session]:
         """WhatsApp does not say whether a chat is a group, so there the type proves nothing."""
@@ -245,6 +252,8 @@ class _Resolver:
             is_self = False if any(speaker.is_self is not None for speaker in seen.speakers) else None
             self._member(session, contact, is_self, [chat.name, *chat.other_names], _TITLE_RANK + seen.last_time)
         self._enter(session)
+        if chat.former_id and not is_mirrored:
+            self.index[chat.platform, "id", chat.former_id][chat_id] = session
 
     @staticmethod
     def _names_contact(seen: Sighting) -> bool:
