@@ -34,6 +34,7 @@ class Inquiry:
     limits: Limits
     similarity: Floats | None = None
     """For each scene of the first shelf, where vectors are in use: how far it stands out from the rest."""
+    warning: str = ""
 
 
 def gather(db: Connection, shelves: Sequence[Shelf], inquiry: Inquiry, limit: int) -> Candidates:

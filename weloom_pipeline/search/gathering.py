@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from weloom_pipeline.search.lookup import Found, Subjects, affordable, anyone, shares_of
+from weloom_pipeline.search.lookup import Found, Subjects, affordable, anyone, shares_of, summed
 from weloom_pipeline.search.question import Question, Role
 from weloom_pipeline.search.shelves import Limits, Shelf, read_texts
 from weloom_pipeline.store.record import Connection
@@ -50,22 +50,20 @@ def score_scenes(
     if context != Limits():
         seen = shelf.allowed(context)
         weighted = [(weight, positions[seen[positions]]) for weight, positions in weighted]
-    terms = [
-        (weight, positions, shelf.scene_of[positions].astype(np.intp)) for weight, positions in affordable(weighted)
-    ]
-    messages = np.zeros(len(shelf.index), np.float32)
+    terms = affordable(weighted)
     best, own, near, episodes = np.zeros((4, len(shelf.episode_of)), np.float32)
-    for weight, positions, scenes in terms:
+    for weight, positions in terms:
         # An index that repeats is added to once, so these count presence.
-        messages[positions] += weight
+        scenes = shelf.scene_of[positions].astype(np.intp)
         own[scenes] += weight
         near[np.concatenate([scenes, shelf.next_scene[scenes]])] += weight
         episodes[shelf.episode_of[scenes]] += weight
-    for _, positions, scenes in terms:
-        is_wanted = shelf.allowed(limits)[positions] if limits.accounts is not None else True
-        np.maximum.at(best, scenes, messages[positions] * is_wanted)
+    positions, totals = summed(terms)
+    if limits.accounts is not None:
+        totals *= shelf.allowed(limits)[positions]
+    np.maximum.at(best, shelf.scene_of[positions], totals)
     whole = sum(item.weight * _ROLE_SHARES[item.term.role] for item in found if item.term.role is not Role.RELATED) or 1
-    episode_match = episodes[shelf.episode_of] / np.float32(whole)
+    episode_match = episodes.take(shelf.episode_of) / np.float32(whole)
     promise = (best + 0.5 * own + near) / np.float32(whole) + 0.5 * episode_match
     if question.intents & {"first", "last"} and (strong := np.flatnonzero(best > 0.8 * best.max())).size:
         in_order = strong[np.argsort(shelf.scene_time[strong], kind="stable")]

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 from msgspec.structs import replace
+from numpy.typing import NDArray
 
 from weloom_pipeline.search.names import Directory
 from weloom_pipeline.search.question import Question, Role, Term
@@ -15,7 +16,7 @@ from weloom_pipeline.vocabulary import OWNER
 
 _MOST_TERMS = 40
 """Of each role. A long question keeps its rarest."""
-_MOST_POSTINGS = 80_000
+_MOST_POSTINGS = 50_000
 """What one pass over a shelf adds up. Commoner terms only count once candidates are read."""
 
 
@@ -60,6 +61,17 @@ def affordable(
     return chosen
 
 
+def summed(weighted: Sequence[tuple[float, Positions]]) -> tuple[Positions, NDArray[np.float32]]:
+    """The distinct positions, ascending, each with the weight of the lists it is in."""
+    if not weighted:
+        return np.empty(0, np.intp), np.empty(0, np.float32)
+    packed = np.concatenate([positions << 10 | number for number, (_, positions) in enumerate(weighted)])
+    packed.sort()
+    firsts = np.flatnonzero(np.diff(packed >> 10, prepend=-1) != 0)
+    weights = np.array([weight for weight, _ in weighted], np.float32)
+    return packed[firsts] >> 10, np.add.reduceat(weights[packed & 1023], firsts)
+
+
 @dataclass(frozen=True)
 class Subjects:
     """How surely the question names each account and chat: 1, or less where a name fits several."""
@@ -70,6 +82,8 @@ class Subjects:
     chats: dict[int, float]
     """Private chats with a named contact, and named groups."""
     first_chats: dict[int, float]
+    homes: list[set[int]]
+    """For each mention, the private chats of those it names. There the name is a greeting, not a subject."""
 
 
 def subjects_of(question: Question, directory: Directory) -> Subjects:
@@ -85,7 +99,11 @@ def subjects_of(question: Question, directory: Directory) -> Subjects:
     if question.is_about_asker:
         speakers.append(dict.fromkeys(directory.accounts.get(OWNER, ()), 0.5))
     first_speakers = speakers[0] if speakers else {}
-    return Subjects(_merged(speakers), first_speakers, _merged(chats), chats[0] if chats else {})
+    homes = [
+        {chat for who in mention.people for chat in directory.private_chats.get(who, ())}
+        for mention in question.mentions
+    ]
+    return Subjects(_merged(speakers), first_speakers, _merged(chats), chats[0] if chats else {}, homes)
 
 
 def _merged(tables: list[dict[int, float]]) -> dict[int, float]:

@@ -42,7 +42,7 @@ class Term:
     role: Role
     share: float = 1.0
     source: int = 0
-    """For an expansion, the term that it stands in for."""
+    """For an expansion, the term that it stands in for; for part of a name, the number of its mention."""
 
 
 @dataclass(frozen=True)
@@ -72,17 +72,18 @@ def read_question(
     times = [when for when in times if not any(_inside(when.span, m.span) and m.span != when.span for m in mentions)]
 
     rest, others = folded, []
-    for mention in mentions:
+    for number, mention in enumerate(mentions):
         name = folded[slice(*mention.span)]
         if mention.is_exact or len(mention.people) == 1:
             rest = _blanked(rest, mention.span)
         saved_as = [known for person in mention.people[:1] for known in directory.names[person][:2]]
         for form in [name] if mention.is_exact else [name, *saved_as]:
-            others += [replace(term, role=Role.NAME) for term in plain_terms(form)]
+            others += [replace(term, role=Role.NAME, source=number) for term in plain_terms(form)]
     for when in times:
-        if not when.is_festival:
-            rest = _blanked(rest, when.span)
-            others += [replace(term, role=Role.DATE) for term in plain_terms(folded[slice(*when.span)])]
+        rest = _blanked(rest, when.span)
+        others += [replace(term, role=Role.DATE) for term in plain_terms(folded[slice(*when.span)])]
+        # People also talk about a festival long before and after it.
+        others += [replace(term, share=0.6) for term in plain_terms(when.festival)]
     terms = list(_content_terms(rest))
     if not any(term.role is Role.KEY for term in terms) and not (mentions or times):
         terms = plain_terms(folded)

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 from msgspec.structs import replace
 
-from weloom_pipeline.search.lookup import Found, affordable
+from weloom_pipeline.search.lookup import Found, affordable, summed
 from weloom_pipeline.search.results import Turn
 from weloom_pipeline.search.shelves import Limits, Positions, Shelf, among
 from weloom_pipeline.store.messages import Message, get_messages
@@ -14,7 +14,7 @@ from weloom_pipeline.store.record import Connection
 from weloom_pipeline.text.secrets import MASK
 from weloom_pipeline.vocabulary import Flag
 
-_MOST_POSTINGS = 40_000
+_MOST_POSTINGS = 20_000
 _MOST_BUBBLES = 12
 _LEAST_LIKENESS = 0.15
 _TYPICAL_AMONG = 2000
@@ -26,6 +26,8 @@ class Pairs:
 
     replies: Positions
     prompts: Positions
+    """Ascending."""
+    prompt_ends: Positions
 
 
 def find_replies(
@@ -52,7 +54,10 @@ def find_replies(
 def _pairs(shelf: Shelf, limits: Limits) -> Pairs:
     answers = shelf.index["answers"]
     replies = np.flatnonzero(shelf.allowed(limits) & (answers > 0))
-    return Pairs(replies, replies - answers[replies])
+    prompts = replies - answers[replies]
+    order = prompts.argsort(kind="stable")
+    starts = np.append(np.flatnonzero(shelf.flagged(Flag.STARTS_BURST)), len(answers))
+    return Pairs(replies[order], prompts[order], starts[starts.searchsorted(prompts[order], "right")])
 
 
 def _similar(
@@ -60,18 +65,17 @@ def _similar(
 ) -> list[tuple[int, float]]:
     """By the share of the prompt's terms that a burst holds, less for one of another length."""
     index = shelf.index
-    terms = affordable(((item.weight, item.postings[0]) for item in found), _MOST_POSTINGS)
-    if not terms:
-        return []
-    held = np.zeros(len(index), np.float32)
-    is_speech = Flag.SPEECH.value
+    terms, held = affordable(((item.weight, item.postings[0]) for item in found), _MOST_POSTINGS), []
     for weight, positions in terms:
-        held[shelf.burst_of[positions[index["flags"][positions] & is_speech > 0]]] += weight
-    shares = held[pairs.prompts] / np.float32(sum(weight for weight, _ in terms))
-    close = np.flatnonzero(shares >= _LEAST_LIKENESS)
+        at = pairs.prompts.searchsorted(positions, "right") - 1
+        at = at[(at >= 0) & (positions < pairs.prompt_ends[at])]
+        held.append((weight, at[np.diff(at, prepend=-1) != 0]))
+    close, shares = summed(held)
+    shares /= sum(weight for weight, _ in terms) or 1
+    close, shares = close[shares >= _LEAST_LIKENESS], shares[shares >= _LEAST_LIKENESS]
     prompts, replies = pairs.prompts[close], pairs.replies[close]
     lengths = index["length"][prompts] + 4.0
-    scores = shares[close] * (np.minimum(lengths, len(prompt) + 4) / np.maximum(lengths, len(prompt) + 4)) ** 0.3
+    scores = shares * (np.minimum(lengths, len(prompt) + 4) / np.maximum(lengths, len(prompt) + 4)) ** 0.3
     scores *= 0.8 + 0.002 * index["quality"][replies]
     order = scores + among(index["account_id"][prompts], toward) if toward else scores
     leading = np.flatnonzero(order >= np.sort(order)[-count]) if len(order) > count else np.arange(len(order))
@@ -119,7 +123,8 @@ class _Reader:
     def _ids(self, start: np.intp) -> list[int]:
         span = slice(start, start + 2 * _MOST_BUBBLES)
         index = self.shelf.index
-        is_bubble = (self.shelf.burst_of[span] == start) & (index["flags"][span] & Flag.SPEECH.value > 0)
+        flags = index["flags"][span]
+        is_bubble = ((flags & Flag.STARTS_BURST.value > 0).cumsum() == 1) & (flags & Flag.SPEECH.value > 0)
         ids: list[int] = index["message_id"][span][is_bubble & self.seen[span]][:_MOST_BUBBLES].tolist()
         return ids
 

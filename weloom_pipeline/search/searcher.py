@@ -7,7 +7,7 @@ from datetime import datetime
 
 from msgspec.structs import replace
 
-from weloom_pipeline.errors import NotFound
+from weloom_pipeline.errors import NotFound, WeLoomError
 from weloom_pipeline.search.contacts import describe_contact
 from weloom_pipeline.search.evidence import Inquiry, find_hits, gather
 from weloom_pipeline.search.loaded import Loaded
@@ -113,7 +113,15 @@ class Searcher:
     def inquiry(self, loaded: Loaded, text: str, filters: Filters = UNFILTERED) -> Inquiry:
         question, limits = self._read(loaded, text), self._limits(loaded, filters)
         found = look_up(self.db, loaded.shelves, question.terms)
-        return Inquiry(question, found, subjects_of(question, loaded.directory), limits)
+        similarity, warning = None, ""
+        if self.settings.embedding.model and question.text and len(loaded.built.index):
+            from weloom_pipeline.search.vectors import scene_similarity
+
+            try:
+                similarity = scene_similarity(self.db, self.settings, loaded.built, question.text, limits)
+            except WeLoomError as error:
+                warning = f"Searched without vectors. {error}"
+        return Inquiry(question, found, subjects_of(question, loaded.directory), limits, similarity, warning)
 
     @contextmanager
     def _reading(self) -> Iterator[Loaded]:

@@ -21,7 +21,7 @@ Kept = TypeVar("Kept")
 
 NOTES = ("persona", "reference")
 """Kinds of message that are not things that happened. Search leaves them out."""
-_MOST_KEPT = 24
+_MOST_KEPT, _MOST_TERMS = 24, 80
 
 
 class Limits(Struct, frozen=True):
@@ -64,6 +64,7 @@ class Shelf:
         self.scene_of = np.arange(len(firsts), dtype=np.int32).repeat(np.diff(self.scene_edges))
         self.scene_chat, self.scene_time = index["chat_id"][firsts], index["create_time"][firsts]
         self.episode_of = np.cumsum(index["flags"][firsts] & Flag.STARTS_EPISODE.value > 0, dtype=np.int32) - 1
+        self._postings: dict[int, Positions] = {}
         self._kept: dict[Hashable, Any] = {}
 
     def flagged(self, flag: Flag) -> Mask:
@@ -84,14 +85,15 @@ class Shelf:
         """The following scene of the same episode, or else the scene itself."""
         return np.arange(len(self.episode_of), dtype=np.int32) + (np.diff(self.episode_of, append=-1) == 0)
 
-    @cached_property
-    def burst_of(self) -> NDArray[np.int32]:
-        """The position at which each message's burst starts."""
-        starts = np.arange(len(self.index), dtype=np.int32) * self.flagged(Flag.STARTS_BURST)
-        return np.maximum.accumulate(starts)
-
     def postings(self, db: Connection, terms: Sequence[int]) -> list[Positions]:
-        return self.texts.postings(terms) if self.texts else segments.postings(db, self.index, terms)
+        """The steps of one search, and a twin's next search, ask for much the same terms."""
+        known = self._postings
+        if missing := list(set(terms) - known.keys()):
+            found = self.texts.postings(missing) if self.texts else segments.postings(db, self.index, missing)
+            if len(known) > _MOST_TERMS:
+                known = {term: known[term] for term in terms if term in known}
+            self._postings = known = known | dict(zip(missing, found, strict=True))
+        return [known[term] for term in terms]
 
     def words(self, db: Connection) -> str:
         return self.texts.words if self.texts else self.kept("words", lambda: segments.word_lists(db))

@@ -15,6 +15,7 @@ from weloom_pipeline.search.gathering import Candidates, Floats, nearness
 from weloom_pipeline.search.lexicon import CUES
 from weloom_pipeline.search.lookup import Found, Subjects, shares_of
 from weloom_pipeline.search.question import Question, Role
+from weloom_pipeline.search.shelves import among
 from weloom_pipeline.text.terms import POSITION_BITS, ideograph_term, split, word_terms
 from weloom_pipeline.vocabulary import Flag
 
@@ -23,6 +24,11 @@ Signals = dict[str, NDArray[Any]]
 _MOST_CHARACTERS = 4000
 _DAY = 86400
 _APART = 500.0
+# A rough first ranking, whose leaders lend their words to the rest.
+_LEAD = {
+    "terms.best": 0.6, "terms.loose_best": 0.3, "context.joint_best": 0.5, "expansion.own": 1.0, "people.speaker": 0.3,
+    "people.chat": 0.3, "people.written_nearby": 0.2, "time.days_after": 0.8, "form.length": 0.2,
+}  # fmt: skip
 _ASKED = re.compile(r"(?<![^.!?。！？，\n])[^.!?。！？，\n]*(?:[?？]|[吗呢][\s。.~]*$)")
 _NUMERAL = re.compile(r"\d")
 _TITLE = re.compile(r"[《“\"「]|[a-z] [A-Z][a-z]")
@@ -125,6 +131,20 @@ class Occurrences:
         asked[:, self.asking] = table[:, self.count :]
         return table[:, : self.count], asked
 
+    def adjacent(self, items: list[Found]) -> NDArray[Any]:
+        """The weight of each row's terms that follow another of these closely, as in a phrase."""
+        total = np.zeros(self.count + len(self.asked))
+        items = sorted(items, key=lambda item: item.term.key)
+        keys, weights = np.array([item.term.key for item in items], np.uint64), _weights(items)
+        for sequence in (self.terms.stems, self.terms.pairs) if items else ():
+            terms = sequence >> POSITION_BITS
+            at = np.flatnonzero(keys.take(keys.searchsorted(terms), mode="clip") == terms)
+            row = (sequence[at] & (1 << POSITION_BITS) - 1).astype(np.intp)
+            is_close = (np.diff(at) <= 2) & (np.diff(row) == 0) & (np.diff(terms[at]) != 0)
+            weight = weights[keys.searchsorted(terms[at])]
+            total += np.bincount(row[1:], is_close * (weight[1:] + weight[:-1]), len(total))
+        return np.sqrt(total[: self.count])
+
     def cues(self) -> NDArray[np.bool_]:
         keys, membership = _cue_terms()
         term, text = self.holders(keys)
@@ -141,11 +161,17 @@ def describe(question: Question, found: list[Found], subjects: Subjects, rows: C
     signals |= _people_signals(by_role[Role.NAME], subjects, rows, occurrences, layout)
     signals |= _time_signals(question, rows)
     signals |= _form_signals(question, rows, texts, occurrences, layout)
-    lead = signals["terms.best"] + 0.5 * signals["context.joint_best"] + 0.3 * signals["people.speaker"]
-    signals |= _topic_signals(lead + signals["time.within"], occurrences, layout)
+    lead = sum(weight * signals[name] for name, weight in _LEAD.items())
+    signals |= _topic_signals(lead, occurrences, layout)
     asked_for = sum(term.share for term in question.terms if term.role is Role.LOOSE)
     signals["terms.loose_asked_for"] = signals.pop("terms.loose_held") / max(asked_for, 1)
     del signals["terms.held"]
+    focus = signals["time.days_after"] * np.maximum(signals["people.chat"], signals["people.written_nearby"])
+    signals["time.with_person"] = focus
+    signals["time.narrow"] = signals["time.days_after"] * min(
+        1, 8 * _DAY / max((end - start for start, end in question.periods), default=1)
+    )
+    signals["terms.adjacent"] = _of_best(occurrences.adjacent(by_role[Role.KEY]))
     signals["episode.promise"] = _of_best(rows["promise"])
     signals["episode.match"] = _of_best(rows["episode_match"])
     return signals
@@ -208,6 +234,7 @@ def _term_signals(by_role: dict[Role, list[Found]], occurrences: Occurrences, la
     expanded = standing_in.sum(axis=0) / (sum(source_weights.values()) + 5)
     signals["expansion.own"] = expanded
     signals["expansion.best"] = _of_best(expanded)
+    signals["expansion.episode"] = layout.in_episode(standing_in).sum(axis=0) / (sum(source_weights.values()) + 5)
     signals["expansion.before"] = _previous(layout.in_bursts(expanded), layout.burst_follows)[layout.burst]
     dated = by_role[Role.DATE]
     signals["time.written"] = _weights(dated) @ (occurrences.counts([item.term.key for item in dated])[0] > 0)
@@ -220,6 +247,10 @@ def _people_signals(
     speaker, chat = shares_of(rows["account_id"], subjects.speakers), shares_of(rows["chat_id"], subjects.chats)
     present = occurrences.counts([item.term.key for item in names])[0] > 0
     written = _weights(names) @ present
+    at_home = [among(rows["chat_id"], chats) for chats in subjects.homes]
+    for item, row in zip(names, present, strict=True):
+        row &= ~at_home[item.term.source]
+    abroad = _of_best(_weights(names) @ present)
     return {
         "people.speaker": speaker,
         "people.first_speaker": shares_of(rows["account_id"], subjects.first_speakers),
@@ -227,8 +258,9 @@ def _people_signals(
         "people.chat": chat,
         "people.first_chat": shares_of(rows["chat_id"], subjects.first_chats),
         "people.written": written,
-        "people.written_elsewhere": written * (1 - chat),
-        "people.written_nearby": _weights(names) @ _fade(layout.since(present), 12) * (1 - chat),
+        "people.written_elsewhere": abroad,
+        "people.written_nearby": layout.in_episode(abroad),
+        "people.exchange": layout.in_episode(speaker) * layout.in_episode(abroad),
     }
 
 
@@ -290,6 +322,7 @@ def _topic_signals(lead: NDArray[Any], occurrences: Occurrences, layout: Layout)
     likeness = np.bincount(row, np.bincount(term, pull)[term] - pull, count) / np.sqrt(mass + 1)
     return {
         "expansion.feedback": _of_best(likeness),
+        "expansion.episode_feedback": _of_best(layout.in_episode(likeness)),
         "form.novel": np.bincount(row, rarity * is_first, count) / (mass.mean() + 1),
         "form.echoed": np.log1p(np.bincount(row, rarity * is_echoed, count)),
         "form.echoes": np.bincount(row, rarity * ~is_first, count) / (mass + 1),

@@ -34,6 +34,8 @@ def explain(
     }
     for role in Role:
         trace[role.value] = {item.term.label: round(item.weight, 2) for item in inquiry.found if item.term.role is role}
+    if inquiry.warning:
+        trace["warning"] = inquiry.warning
     return trace | {
         "not found": [term.label for term in question.terms if term.role is Role.KEY and term not in occurring],
         "vectors": "off" if inquiry.similarity is None else settings.embedding.model,

@@ -102,4 +102,13 @@ def needs_build(db: Connection, settings: Settings, offered: Sequence[ExportFile
         or record_is_stale(db, settings)
         or get_meta(db, "profile_revision") != get_meta(db, "revision")
         or not settings.profile_path.exists()
+        or _has_scenes_to_embed(db, settings)
     )
+
+
+def _has_scenes_to_embed(db: Connection, settings: Settings) -> bool:
+    if not settings.embedding.model:
+        return False
+    from weloom_pipeline.search.vectors import vectors_are_pending
+
+    return vectors_are_pending(db, settings)

@@ -1,8 +1,8 @@
 """The term index in the record: immutable segments, each over whole weeks of some chats.
 
 A segment lists its kept messages in chat and time order, and a message's place in that list is its position.
-It has one array a column of `ARRAYS`, blocks of postings, its distinct words, and an FTS5 table whose rowids are
-positions. A later segment takes a week over by marking the older positions dead, so an import rewrites little.
+It has one array a column of `ARRAYS`, blocks of postings, its distinct words, and an FTS5 table of its words' order
+whose rowids are positions. A later segment takes a week over by marking the older positions dead, so an import rewrites little.
 """
 
 import json
@@ -102,9 +102,9 @@ def _decode(runs: list[tuple[int, bytes]]) -> NDArray[np.intp]:
     return positions[~is_filler] if is_filler.any() else positions
 
 
-def phrase_positions(db: Connection, index: Index, expression: str) -> NDArray[np.intp]:
-    """The positions, live or dead, that match an FTS5 expression."""
-    found = [np.empty(0, np.intp)]
+def phrase_positions(db: Connection, index: Index, words: Sequence[str]) -> NDArray[np.intp]:
+    """The positions, live or dead, where these folded words come in a row, ideographs aside."""
+    found, expression = [np.empty(0, np.intp)], f'"{" ".join(words)}"'
     for segment_id, span in index.segments.items():
         table = phrase_table(segment_id)
         if listed := value(db, f"select group_concat(rowid) from {table} where {table} match ?", expression):
@@ -129,7 +129,7 @@ def _create_phrase_table(db: Connection, name: str) -> None:
 def index_phrases(token_lists: Iterable[tuple[int, str]]) -> dict[str, list[Any]]:
     """Build an FTS5 index away from the record, and return its tables' rows for `add_segment` to copy in.
 
-    Each item is a first position and a JSON list of texts: one statement, which runs without the interpreter lock.
+    Each item is a first position and a JSON object of texts by offset from it: one statement, which runs without the interpreter lock.
     """
     db = apsw.Connection(":memory:")
     _create_phrase_table(db, "phrases")

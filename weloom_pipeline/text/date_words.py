@@ -185,7 +185,11 @@ def _chinese_weekday(name: str | None) -> Fields:
 def _compiled() -> list[tuple[re.Pattern[str], Callable[[re.Match[str]], Fields]]]:
     rules: dict[str, Any] = dict(_rules())
     for names, festival in FESTIVALS.items():
-        rules[rf"(?:\b(last|this|next) )?(?:{names})"] = lambda m, day=festival: {"festival": day, "turn": m[1]}
+        rules[rf"(?:\b(last|this|next) )?({names})"] = lambda m, day=festival: {
+            "festival": day,
+            "turn": m[1],
+            "name": m[2],
+        }
     for names, hours in DAY_PARTS.items():
         rules[re.sub("([a-z]+)", r"\\b\1\\b", names)] = lambda _, part=hours: {"hours": part, "weak": True}
     return [(re.compile(pattern, re.ASCII), read) for pattern, read in rules.items()]

@@ -37,7 +37,8 @@ class When:
     """minute, hour (a part of a day), day, week, month or year."""
     is_yearless: bool
     """It names a month or festival but no year, so it could be any year's."""
-    is_festival: bool
+    festival: str
+    """The festival's name, folded, if it names one."""
 
 
 def find_times(text: str, now: datetime, prefer: Prefer = "past") -> list[When]:
@@ -49,7 +50,7 @@ def find_times(text: str, now: datetime, prefer: Prefer = "past") -> list[When]:
             is_yearless = bool(fields.keys() & {"month", "run", "festival"}) and not (
                 fields.keys() & {"year", "years", "shift", "turn"}
             )
-            found.append(When((start, end), *_resolve(fields, now, prefer), is_yearless, "festival" in fields))
+            found.append(When((start, end), *_resolve(fields, now, prefer), is_yearless, fields.get("name", "")))
     return found
 
 

@@ -149,19 +149,13 @@ def split(texts: Sequence[str]) -> Split:
     return Split(pairs, singles, terms[:, 0] | word_owner, terms[:, 1] | word_owner, list(numbers), marks)
 
 
-def phrase_tokens(texts: Sequence[str]) -> str:
-    """For FTS5: the folded texts with a space between tokens, as a JSON list. Each ideograph is a token."""
+def word_sequences(texts: Sequence[str]) -> list[str]:
+    """For FTS5: each text's folded words, with a space after each and nothing else."""
     points, classes = _joined(texts)
-    is_end = points == 0
-    points[classes <= MARK] = ord(" ")
-    points[is_end] = ord("\n")
-    stands_alone = classes >= SYMBOL
-    spaced = np.full((len(points), 2), ord(" "), np.uint32)
-    spaced[:, 0] = points
-    wanted = np.ones((len(points), 2), np.bool_)
-    wanted[:, 1] = stands_alone
-    wanted[:-1, 1] |= stands_alone[1:]
-    return '["' + _text(spaced[wanted])[:-1].replace("\n", '","') + '"]'
+    is_letter, is_end = classes == LETTER, points == 0
+    spaced = np.where(is_letter | is_end, points, np.uint32(ord(" ")))
+    is_end[1:] |= is_letter[:-1]
+    return _text(spaced[is_letter | is_end]).split(_SEPARATOR)[:-1]
 
 
 def _joined(texts: Sequence[str]) -> tuple[NDArray[np.uint32], NDArray[np.uint8]]:

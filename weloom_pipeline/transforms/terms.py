@@ -3,11 +3,12 @@
 from collections.abc import Iterator
 from itertools import pairwise
 
+import msgspec
 import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from weloom_pipeline.text.terms import POSITION_BITS, phrase_tokens, split
+from weloom_pipeline.text.terms import POSITION_BITS, split, word_sequences
 from weloom_pipeline.transforms.columns import TEXT
 from weloom_pipeline.vocabulary import EPISODE_GAP, LAST_KEPT_REASON, LONG_GAP, Flag, week_of
 
@@ -18,6 +19,7 @@ _SCENE_BYTES, _MESSAGE_BYTES = 600, (45, 150)
 # Splitting this much at a time keeps the arrays in the processor's cache.
 _SLICE_BYTES, _SLICE_POSTINGS = 1 << 19, 1 << 17
 
+_TWO_WORDS = r"(?s)[^\p{Han}\p{P}\s].*[^0-9A-Za-z].*[^\p{Han}\p{P}\s]"
 _PATTERNS = {
     Flag.QUESTION: r"[?？]|[吗嗎呢][\s。.~]*$",
     Flag.FIRST_PERSON: r"我|咱|(?-u:\b(?:I|[Mm]y|[Ww]e|[Oo]ur)\b)",
@@ -62,7 +64,11 @@ def _slices(texts: pl.Series) -> Iterator[tuple[int, list[str]]]:
 
 
 def phrase_lists(texts: pl.Series) -> Iterator[tuple[int, str]]:
-    return ((start, phrase_tokens(some)) for start, some in _slices(texts))
+    """What `index_phrases` takes. Only a message with two words or more can hold a phrase of them."""
+    positions = texts.str.contains(_TWO_WORDS).arg_true()
+    for start, some in _slices(texts.gather(positions)):
+        sequences = dict(zip(positions[start : start + len(some)].to_list(), word_sequences(some), strict=True))
+        yield 0, msgspec.json.encode(sequences).decode()
 
 
 def posting_blocks(texts: pl.Series) -> tuple[list[tuple[int, bytes, bytes, bytes]], list[str]]:

@@ -8,8 +8,8 @@ import json
 import random
 import re
 
-from weloom_pipeline.search.question import plain_terms
 from weloom_pipeline.search.lexicon import STOP_WORDS
+from weloom_pipeline.search.question import plain_terms
 from weloom_pipeline.text.terms import fold
 
 FILLER = {

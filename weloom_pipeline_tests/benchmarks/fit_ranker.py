@@ -21,8 +21,18 @@ from weloom_pipeline.search.ranking import WEIGHTS_PATH, Weights, tabulate
 from weloom_pipeline.search.searcher import Searcher
 from weloom_pipeline.search.signals import describe
 from weloom_pipeline_tests.benchmarks.choppy import chop
+from weloom_pipeline_tests.benchmarks.keywords import keyword_queries
 from weloom_pipeline_tests.support.home import Home
 
+PRIOR = {
+    "terms.best": 0.5, "terms.loose_best": 0.5, "terms.dense": 0.5, "context.joint_best": 1, "context.asked": 0.7,
+    "context.loose_joint_best": 0.5, "episode.covered": 0.5, "expansion.own": 2, "expansion.feedback": 0.5,
+    "people.speaker": 0.7, "people.first_speaker": 0.7, "people.chat": 1, "people.written_nearby": 0.7,
+    "time.within": 1, "time.days_after": 1.5, "time.near": 1, "time.narrow": 1, "time.with_person": 0.5,
+    "form.length": 0.5, "form.self": 0.3, "intent.when": 1, "intent.where": 0.5, "intent.why": 0.5,
+    "intent.number": 0.5, "intent.who": 0.3,
+}  # fmt: skip
+"""What common sense expects. The fit is pulled toward it, which matters for signals that few questions exercise."""
 ROWS = 96
 """A question trains on its evidence and on the likeliest of the rest."""
 
@@ -38,9 +48,10 @@ class Example:
 
     @property
     def group(self):
-        return self.dataset + " choppy" * self.is_choppy
+        return "keywords" if self.labelled.category == "keywords" else self.dataset + " choppy" * self.is_choppy
 
-    def recall(self, scores, cut=10):
+    def recall(self, scores, cut=None):
+        cut = cut or (1 if self.group == "keywords" else 10)
         return self.labelled.recall([(0, time) for time in self.times[np.argsort(-scores)[:cut]]])
 
 
@@ -57,7 +68,8 @@ def collect(sets, work):
                 home.build()
             with home.db() as db:
                 searcher, loaded = Searcher(db, home.settings), Loaded(db)
-                for labelled in read_questions(source / "questions.jsonl"):
+                typed = keyword_queries(db, home.settings.zone, root.name, 40)
+                for labelled in read_questions(source / "questions.jsonl") + typed:
                     inquiry = searcher.inquiry(loaded, labelled.question)
                     rows = gather(db, loaded.shelves, inquiry, 10)
                     signals = describe(inquiry.question, inquiry.found, inquiry.subjects, rows) if len(rows) else {}
@@ -86,7 +98,7 @@ def batches_of(examples, guide):
     return np.array(tables), np.array(labels), np.array(is_any), np.array(shares, np.float32) / np.mean(shares)
 
 
-def slopes(scores, labels, is_any):
+def slopes(scores, labels, is_any, gamma):
     """Of the loss by score. Each piece of evidence competes with the other rows, but not with other evidence."""
     power = np.exp(scores - scores.max(axis=1, keepdims=True)) + 1e-12
     rivals = (power * ~labels).sum(axis=1, keepdims=True)
@@ -94,11 +106,11 @@ def slopes(scores, labels, is_any):
     portion /= portion.sum(axis=1, keepdims=True)
     lost = rivals / (rivals + power)
     # Evidence that is hopelessly far down, or already first, has little to teach about the top ten.
-    pull = portion * lost * (1 - lost + 1e-9) ** 0.12
+    pull = portion * lost * (1 - lost + 1e-9) ** gamma
     return (pull.sum(axis=1, keepdims=True) * power * ~labels / rivals - pull).astype(np.float32)
 
 
-def descend(data, names, units, seed, decay, epochs):
+def descend(data, names, units, seed, decay, epochs, pull=0.01, drop=0.15, gamma=0.05):
     tables, labels, is_any, shares = data
     chance, width = np.random.default_rng(seed), len(names)
     shapes = [(width,), (width, units), (units,), (units,)]
@@ -107,18 +119,22 @@ def descend(data, names, units, seed, decay, epochs):
         for shape, size in zip(shapes, (0, 0.15, 0.1, 0.3), strict=True)
     ]
     means, squares = ([np.zeros_like(part) for part in parts] for _ in range(2))
+    prior = np.array([PRIOR.get(name, 0) for name in names], np.float32)
+    parts[0] += prior
     steps = epochs * len(tables) // 32
     for step in range(1, steps + 1):
         some = chance.integers(len(tables), size=32)
         # Signals go missing at random, so that no answer rests on one alone.
-        table = (tables[some] * (chance.random((32, 1, width), np.float32) > 0.1) / np.float32(0.9)).reshape(-1, width)
+        table = (tables[some] * (chance.random((32, 1, width), np.float32) > drop) / np.float32(1 - drop)).reshape(
+            -1, width
+        )
         direct, hidden, bias, out = parts
         active = np.maximum(table @ hidden + bias, 0)
-        slope = slopes((table @ direct + active @ out).reshape(32, -1), labels[some], is_any[some])
+        slope = slopes((table @ direct + active @ out).reshape(32, -1), labels[some], is_any[some], gamma)
         slope = (slope * shares[some, None] / 32).astype(np.float32).ravel()
         back = slope[:, None] * out * (active > 0)
         gradients = (
-            slope @ table + decay * direct,
+            slope @ table + pull * (direct - prior),
             table.T @ back + decay * hidden,
             back.sum(0),
             slope @ active + decay * out,
@@ -130,12 +146,12 @@ def descend(data, names, units, seed, decay, epochs):
     return Weights(names, *parts)
 
 
-def fit(examples, names, units=8, members=3, decay=0.003, epochs=12):
+def fit(examples, names, units=16, members=2, decay=0.002, epochs=20, **more):
     """The average of a few small fits, trained on the rows that a plain weighted sum finds hardest."""
     start = np.array([name in ("episode.promise", "context.joint_best", "terms.best") for name in names], np.float32)
     guide = Weights(names, start, np.zeros((len(names), 0), np.float32), *np.zeros((2, 0), np.float32))
     data = batches_of(examples, descend(batches_of(examples, guide), names, 0, 0, decay, 3))
-    fits = [descend(data, names, units, seed, decay, epochs) for seed in range(members)]
+    fits = [descend(data, names, units, seed, decay, epochs, **more) for seed in range(members)]
     return Weights(
         names,
         np.mean([one.direct for one in fits], axis=0),

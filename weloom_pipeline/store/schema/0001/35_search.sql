@@ -11,9 +11,7 @@ begin update meta set value = random() where name = 'passages_stamp'; end;
 create table scene_vectors (
     -- The scene's first message.
     message_id integer primary key,
-    chat_id integer not null,
     -- A hash of the text that was embedded.
     digest blob not null,
     vector blob not null
 ) strict;
-create index scene_vectors_by_chat on scene_vectors (chat_id, digest);
