@@ -7,6 +7,7 @@ from contextlib import asynccontextmanager, suppress
 from fastapi import APIRouter, FastAPI
 
 from weloom_pipeline.archive.uploads import clear_abandoned
+from weloom_pipeline.reports.library import report_status
 from weloom_pipeline.search.searcher import Searcher
 from weloom_pipeline.server.archive_api import importing, messages, people, reports
 from weloom_pipeline.server.archive_api.jobs import Runner
@@ -15,9 +16,10 @@ from weloom_pipeline.store.record import opened
 
 
 def _warm_up(settings: Settings) -> None:
-    """Load the index before the first view asks for it. Whatever fails here is reported to that view."""
+    """Load the index and price the reports before a view asks. Whatever fails here is reported to that view."""
     with suppress(Exception), opened(settings.db_path) as db:
         Searcher(db, settings).search("你好 hello")
+        report_status(db, settings)
 
 
 @asynccontextmanager

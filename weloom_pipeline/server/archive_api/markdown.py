@@ -26,7 +26,7 @@ def _children(parent: SyntaxTreeNode) -> list[Element | str]:
     nodes: list[Element | str] = []
     for node in parent.children:
         if node.type == "text":
-            nodes.append(node.content)
+            nodes += filter(None, [node.content])
         elif node.type == "inline" or node.hidden:
             nodes += _children(node)
         elif node.type in ("code_inline", "code_block", "fence"):

@@ -54,16 +54,15 @@ def search_archive(
     chat: OptionalId = None,
     since: Day = None,
     until: Day = None,
-    offset: Annotated[int, Query(ge=0, le=500)] = 0,
-    limit: Annotated[int, Query(ge=1, le=100)] = 10,
+    limit: Annotated[int, Query(ge=1, le=200)] = 10,
     window: Annotated[int, Query(ge=0, le=10, description="Neighbours either side of each hit.")] = 2,
 ) -> Json:
     """The search of `weloom query`. `person` keeps to the chats someone was in, and `speaker` to their own words."""
     first, last = moment_of(since, settings.zone), moment_of(until, settings.zone, time.max)
     filters = Filters(person=person, chat=chat, speaker=speaker, since=first, until=last)
-    found = Searcher(db, settings).search(q, offset + limit, filters, window)
+    found = Searcher(db, settings).search(q, limit, filters, window)
     passages = [Excerpt(part.display_name, part.title, part.text, parse_markdown(part.text)) for part in found.reports]
-    return Json(Found(found.messages[offset:], found.turns, found.contacts, passages, found.trace))
+    return Json(Found(found.messages, found.turns, found.contacts, passages, found.trace))
 
 
 @router.get("/messages", responses=returns(Messages))

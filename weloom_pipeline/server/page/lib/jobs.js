@@ -1,9 +1,9 @@
 // Import by drop, and the progress of the job that the server is running. It follows the user from view to view.
 import { get, send, upload } from "./api.js";
-import { toast } from "./dialogs.js";
+import { ask, toast } from "./dialogs.js";
 import { el, fill, icon, iconButton, pause } from "./dom.js";
 import { t, term } from "./language.js";
-import { currentRoute, refresh } from "./route.js";
+import { refresh } from "./route.js";
 
 const EXPORT = /\.(json|jsonl|ndjson|txt|zip)$/i;
 const tray = document.body.appendChild(el("section.tray", { hidden: true, "aria-label": t("job.title") }));
@@ -39,7 +39,7 @@ async function follow(job) {
     showOutcome(el("b", job.new ? t("job.imported", { n: job.new }) : t("job.nothing")), known, refused, rejected);
   }
   // Drawing the chat again would cut a reply short.
-  if (currentRoute().view !== "chat") refresh();
+  if (!document.querySelector(".messenger")) refresh();
 }
 
 async function alone(work) {
@@ -61,9 +61,11 @@ export function resumeJob(job) {
 }
 
 /** `files` holds `[path, File]`. An export's folder is mostly pictures and voice, which stay where they are. */
-export function importFiles(files) {
+export async function importFiles(files) {
   const exports = files.filter(([path]) => EXPORT.test(path) && !/(^|\/)(\.|__MACOSX)/.test(path));
   if (!exports.length) return toast(t("drop.unreadable"), { isError: true });
+  const { is_sample: isSample } = await get("/archive");
+  if (isSample && !(await ask(t("drop.sample"), el("p", t("drop.sample.note")), t("drop.sample.do")))) return;
   return alone(async () => {
     const batch = [...crypto.getRandomValues(new Uint8Array(8))].map((byte) => byte.toString(16).padStart(2, "0")).join("");
     const total = exports.reduce((sum, [, file]) => sum + file.size, 0);

@@ -9,7 +9,7 @@ import { go } from "../lib/route.js";
 import { traceList } from "../lib/trace.js";
 
 const PAGE = 20;
-const DEEPEST = 500;
+const DEEPEST = 200;
 const SAMPLE_QUESTIONS = ["桂花糖藕怎么做", "我什么时候搬到杭州的", "欠晓雨的火锅", "周屿借的相机"];
 // Kept here, not in the address, so that no question reaches the browser's history.
 let wanted = { text: "" };
@@ -48,10 +48,13 @@ async function find(signal) {
   const { text, person, speaker, chat, since, until } = wanted;
   const query = { q: text, person: person?.person_id, speaker: speaker?.person_id, chat: chat?.chat_id, since, until };
   let first;
-  const page = async (offset = 0) => {
-    const found = await get("/archive/search", { ...query, offset, limit: PAGE, window: 1 }, signal);
+  const seen = new Set();
+  // A deeper search weighs more messages and may order them differently, so a page is whatever is new in it.
+  const page = async (limit = PAGE) => {
+    const found = await get("/archive/search", { ...query, limit, window: 1 }, signal);
     first ??= found;
-    return [found.messages.map(hitCard), found.messages.length === PAGE && offset + PAGE < DEEPEST ? offset + PAGE : null];
+    const fresh = found.messages.filter((hit) => !seen.has(hit.message_id) && seen.add(hit.message_id));
+    return [fresh.map(hitCard), found.messages.length === limit && limit < DEEPEST ? limit + PAGE : null];
   };
   const hits = await paged(page, empty(t("search.none"), el("p", t("search.none.hint"))));
   const named = first.contacts.map((contact) => directoryLink({ ...contact, messages: contact.message_count }));
