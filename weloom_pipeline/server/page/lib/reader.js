@@ -80,7 +80,7 @@ export async function showMessage(id) {
 /** Opening the panel narrows the view and its text flows anew: keep the citation where the eye left it. */
 function holdInView(node) {
   const top = node.getBoundingClientRect().top;
-  return () => node.closest(".scroll")?.scrollBy(0, node.getBoundingClientRect().top - top);
+  return () => node.closest("[data-message]")?.closest(".scroll")?.scrollBy(0, node.getBoundingClientRect().top - top);
 }
 
 async function extend() {
@@ -94,7 +94,8 @@ async function extend() {
   const query = { before: wantsEarlier ? PAGE : 0, after: wantsEarlier ? 0 : PAGE };
   const more = await get(`/archive/messages/${edge}`, query).finally(() => (state.isLoading = false));
   if (state !== shown) return;
-  const all = wantsEarlier ? [...more.messages.slice(0, -1), ...state.messages] : [...state.messages, ...more.messages.slice(1)];
+  const added = more.messages.filter((message) => message.message_id !== edge);
+  const all = wantsEarlier ? [...added, ...state.messages] : [...state.messages, ...added];
   const isTrimmed = all.length > MOST_SHOWN;
   state.messages = wantsEarlier ? all.slice(0, MOST_SHOWN) : all.slice(-MOST_SHOWN);
   state.has_earlier = wantsEarlier ? more.has_earlier : state.has_earlier || isTrimmed;

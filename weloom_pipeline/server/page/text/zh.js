@@ -57,7 +57,7 @@ export default {
   "home.read": "阅读主报告",
   "home.dagster": "想查看流水线或设置定时，先运行",
   "count.messages": "条消息",
-  "count.people": "个人",
+  "count.people": "位联系人",
   "count.chats": "个会话",
   "estimate.next": "下一次分析预计：",
   "estimate.would": "还没有配置模型，不会外传，也不花钱。若用模型分析，预计：",

@@ -15,7 +15,7 @@ export default async function home(_, archive) {
   const span = t("home.span", { first: month(archive.first_time), last: month(archive.last_time) });
   const title = archive.owner ? t("home.title", { name: archive.owner }) : t("home.untitled");
   const hero = el("header.hero", el("h1", title), el("p", span, archive.is_sample && el("span.tag", t("home.sample"))));
-  const count = (key) => el("div", el("b", number(archive[key])), el("small", t(`count.${key}`)));
+  const count = (key) => el("div", el("b", number(archive[key])), el("small", t(`count.${key}`, { n: archive[key] })));
   const cards = el(
     ".grid",
     card(t("home.people"), load(el(".rows"), closest)),
