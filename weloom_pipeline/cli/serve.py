@@ -1,12 +1,13 @@
 """Commands that offer the archive to other programs: `serve` and `mcp`."""
 
 import sys
+from pathlib import Path
 from typing import Annotated
 
 import typer
 
 from weloom_pipeline.cli.common import settings_for, warn
-from weloom_pipeline.settings import Settings
+from weloom_pipeline.settings import Settings, load_settings
 
 app = typer.Typer()
 
@@ -34,3 +35,14 @@ def run_server(settings: Settings, *, browser: bool = True) -> None:
             threading.Thread(target=webbrowser.open, args=[address], daemon=True).start()
 
     running.serve(settings, ready)
+
+
+@app.command()
+def mcp(
+    context: typer.Context,
+    home: Annotated[Path | None, typer.Option(help="The folder with .env, for clients that start elsewhere.")] = None,
+) -> None:
+    """Offer the memory and the archive to an MCP client, on standard input and output."""
+    from weloom_pipeline.server.mcp_tools import create_server
+
+    create_server(load_settings(home, context.obj)).run()

@@ -21,5 +21,9 @@ def assemble(settings: Callable[[], Settings], progress: Progress = silent) -> d
         executor=dg.in_process_executor,
     )
     return dg.Definitions.merge(
-        core, automation(settings), analyze.DEFINITIONS, embeddings.definitions(settings()), memory.DEFINITIONS
+        core,
+        automation(settings),
+        analyze.DEFINITIONS,
+        embeddings.definitions(settings()),
+        memory.definitions(settings()),
     )

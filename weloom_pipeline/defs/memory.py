@@ -1,5 +1,75 @@
-"""The definitions of the living memory."""
+"""The living memory's assets: extraction on request, and the nightly dream."""
+
+from collections import Counter
 
 import dagster as dg
 
-DEFINITIONS = dg.Definitions()
+from weloom_pipeline.defs.build import Place, Result, serving_store
+from weloom_pipeline.defs.describing import columns, materialized, plain_failures
+from weloom_pipeline.settings import Settings
+from weloom_pipeline.store.partitions import all_partitions, chosen_partition
+from weloom_pipeline.store.record import opened
+
+
+class ExtractConfig(dg.Config):
+    limit: int = 20
+    persona: str = ""
+    project: str = ""
+    retry: bool = False
+
+
+class DreamConfig(dg.Config):
+    dry_run: bool = False
+
+
+@dg.asset(
+    deps=[serving_store], group_name="memory", kinds={"sqlite"},
+    metadata=columns(
+        memory_id="integer: One version of one thing known",
+        kind="text: fact, preference, event, task, habit or summary",
+        text="text: What is known",
+        valid_from="integer: When it became true",
+        status="text: active, or how it was closed",
+    ),
+)  # fmt: skip
+def memories(config: ExtractConfig, workspace: Place) -> Result:
+    """One thing known. Each materialization extracts the next `limit` imported messages, by the model if one is set."""
+    from weloom_pipeline.memory import embedding, queue
+    from weloom_pipeline.memory.model import Space
+
+    settings = workspace.settings
+    with plain_failures(), opened(settings.db_path) as db:
+        space = Space(db, settings, chosen_partition(settings, config.persona, config.project))
+        batch = queue.extract_pending(space, config.limit, retry=config.retry, progress=workspace.progress)
+        failure = batch.model_error or embedding.catch_up(space)
+        figures = {"messages read": batch.processed, "failed": batch.failed, "decisions": dict(batch.actions)}
+        now = queue.overview(space)
+    warning = {"model failure": failure} if failure else {}
+    return materialized(figures | {"pending": now.pending, "memories": now.memories} | warning)
+
+
+@dg.asset(deps=[memories], group_name="memory", kinds={"sqlite"})
+def memory_upkeep(config: DreamConfig, workspace: Place) -> Result:
+    """The dream, in every partition: fragments are folded, duplicates and conflicts settled, doubts expired."""
+    from weloom_pipeline.memory.dreaming import Chores, dream
+    from weloom_pipeline.memory.model import Space
+
+    changed: Counter[str] = Counter()
+    with plain_failures(), opened(workspace.settings.db_path) as db:
+        for partition in all_partitions(db).values():
+            changed.update(dream(Space(db, workspace.settings, partition), Chores(dry_run=config.dry_run)).counts)
+    return materialized({"would change" if config.dry_run else "changed": dict(changed)})
+
+
+def definitions(settings: Settings) -> dg.Definitions:
+    extract = dg.define_asset_job("extract_memories", [memories], description="Extract a batch of imported messages.")
+    dream = dg.define_asset_job("dream", [memory_upkeep], description="Tidy the memories. Messages are never touched.")
+    nightly = dg.ScheduleDefinition(
+        name="nightly_dream",
+        job=dream,
+        cron_schedule="0 22 * * *",
+        execution_timezone=settings.zone.key,
+        default_status=dg.DefaultScheduleStatus.RUNNING,
+        description="Dream each evening, while a laptop is still open. It calls no chat model unless you allow that.",
+    )
+    return dg.Definitions(assets=[memories, memory_upkeep], jobs=[extract, dream], schedules=[nightly])

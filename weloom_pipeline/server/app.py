@@ -11,7 +11,9 @@ from fastapi.staticfiles import StaticFiles
 
 from weloom_pipeline import __version__
 from weloom_pipeline.errors import NotFound, WeLoomError
-from weloom_pipeline.server import archive_api, twin_api
+from weloom_pipeline.memory.worker import Worker
+from weloom_pipeline.server import archive_api, memory_api, twin_api
+from weloom_pipeline.server.api_docs import add_docs
 from weloom_pipeline.server.dependencies import Json, Pool
 from weloom_pipeline.server.guards import Guards
 from weloom_pipeline.settings import Settings
@@ -21,11 +23,12 @@ PAGE = Path(__file__).parent / "page"
 
 def create_app(settings: Settings) -> FastAPI:
     """Creates an empty archive where there is none."""
-    pool = Pool(settings.db_path)
+    pool, worker = Pool(settings.db_path), Worker(settings)
 
     @asynccontextmanager
     async def lifespan(_: FastAPI) -> AsyncIterator[None]:
-        yield
+        with worker:
+            yield
         pool.close()
 
     app = FastAPI(
@@ -40,7 +43,7 @@ def create_app(settings: Settings) -> FastAPI:
             UnicodeEncodeError: _invalid_text,
         },
     )
-    app.state.settings, app.state.pool = settings, pool
+    app.state.settings, app.state.pool, app.state.worker = settings, pool, worker
     app.add_middleware(Guards, server=settings.server)
 
     @app.get("/health", tags=["service"])
@@ -52,9 +55,10 @@ def create_app(settings: Settings) -> FastAPI:
     async def page() -> FileResponse:
         return FileResponse(PAGE / "index.html")
 
-    for module in (archive_api, twin_api):
+    for module in (memory_api, archive_api, twin_api):
         app.include_router(module.router)
     app.mount("/page", StaticFiles(directory=PAGE))
+    add_docs(app)
     return app
 
 

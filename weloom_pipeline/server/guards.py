@@ -90,7 +90,9 @@ class Guards:
             return Json({"detail": "Requests from other web pages are refused."}, 403)
         if self.server.token and path not in _OPEN_PATHS and not path.startswith(_OPEN_FOLDERS):
             scheme, _, token = headers.get("authorization", "").partition(" ")
-            if scheme.lower() != "bearer" or not hmac.compare_digest(token.encode(), self.server.token.encode()):
+            if scheme.lower() != "bearer" or not hmac.compare_digest(
+                token.encode("latin-1"), self.server.token.encode()
+            ):
                 detail = "Send WELOOM_SERVER_TOKEN as `Authorization: Bearer TOKEN`."
                 return Json({"detail": detail}, 401, {"www-authenticate": "Bearer"})
         return None

@@ -1,0 +1,138 @@
+"""Extraction without a model, by Chinese and English rules. It quotes what was said and rewords nothing."""
+
+import re
+from datetime import tzinfo
+
+from msgspec.structs import replace
+
+from weloom_pipeline.memory.model import USER, Candidate, Domain, Source
+from weloom_pipeline.memory.rules import cues, doings
+from weloom_pipeline.memory.rules.clauses import OTHER, Sentence, sentences
+from weloom_pipeline.memory.rules.statements import statement
+
+_MOST_CANDIDATES = 50
+_NOTE = re.compile(
+    r"(?:请|你)?(?:记住|记一?下|帮我记[一下着住]*)[:, ]?.{4}|(?:please )?(?:remember|note)(?: that|:) .{6}"
+)
+_LIST_HEADING = re.compile(r"^.{0,12}(?:待办|任务|清单|要做的事?|计划|to-?do|tasks)[^\n:：]{0,6}[:：]", re.IGNORECASE)
+_LIST_MARK = re.compile(r"\n\s*[-*•]?|(?<![\d.])\d{1,2}[.、)）](?!\d)|[;；]")
+_SAME = re.compile(r"我也|俺也|me too|same|so (?:do|am) i|neither", re.IGNORECASE)
+_TO_FIRST_PERSON = {
+    r"^.*?(?=[你您])|是不是|是否|大概|可能|应该|也许|好像|[吗吧呢]?[?？]|[对是]?[吗吧呢]$": "",
+    "[你您]": "我",
+    r"^(?:so,? )?(?:are you|you're|you are)\b": "I am",
+    r"^(?:so,? )?(?:do you|you)\b(?: probably| still)?": "I",
+    r"\byour\b": "my",
+    ", right$": "",
+}
+
+
+def extract(source: Source, zone: tzinfo) -> list[Candidate]:
+    found = _listed_tasks(source, zone)
+    for sentence in [] if found else sentences(source, zone):
+        found += _read(sentence)
+        if len(found) >= _MOST_CANDIDATES:
+            break
+    return found or _agreed(source, zone)
+
+
+def _read(sentence: Sentence) -> list[Candidate]:
+    if cues.UNREAL.search(sentence.plain):
+        return []
+    facts = _facts(sentence)
+    if any(fact.key == "nickname" for fact in facts):
+        found = facts
+    elif whole := doings.directive(sentence) or doings.routine(sentence) or doings.change_of_plan(sentence):
+        # 我上个月搬到了成都 only looks like a change of plan.
+        is_fact = whole.effect != "state" and facts
+        found = facts if is_fact else [*(fact for fact in facts if fact.quote != whole.quote), whole]
+    elif planned := doings.plan(sentence):
+        # 下个月搬到成都 is a plan, and no fact yet; a birthday is a fact, whenever it next comes.
+        is_birthday = any(fact.key == "birthday" for fact in facts)
+        kept = [fact for fact in facts if not any(_names(sentence, when.span, fact) for when in sentence.future)]
+        found = facts if is_birthday else [*(fact for fact in kept if fact.quote != planned.quote), planned]
+    else:
+        found = facts or [*filter(None, [doings.event(sentence) or _note(sentence)])]
+    confidence = 0.5 if cues.HEDGE.search(sentence.plain) else 0.8
+    return [
+        replace(
+            candidate,
+            confidence=confidence,
+            domain="family" if candidate.subject not in (USER, "cat", "dog") else _domain(candidate),
+            # A doubt must not displace what is known.
+            key="" if confidence < 0.8 and candidate.effect == "state" else candidate.key,
+        )
+        for candidate in found
+        if confidence >= 0.8 or candidate.effect == "state"
+    ]
+
+
+def _names(sentence: Sentence, span: tuple[int, int], fact: Candidate) -> bool:
+    return sentence.text[slice(*span)] in fact.quote
+
+
+def _domain(candidate: Candidate) -> Domain:
+    return "work" if candidate.key in ("employer", "occupation") else cues.domain_of(candidate.text.lower())
+
+
+def _facts(sentence: Sentence) -> list[Candidate]:
+    """A clause with no subject of its own is about whoever the one before it was about."""
+    found: list[Candidate] = []
+    subject, words, has_stranger = None, "", False
+    for clause in sentence.clauses:
+        is_pronoun = clause.subject_words in ("她", "他", "它", "he", "she") and subject not in (None, USER)
+        if clause.subject and not is_pronoun:
+            subject, words = clause.subject, clause.subject_words
+        is_nickname = re.search("叫我|喊我|称呼我|call me", clause.plain)
+        fact = statement(clause, USER if is_nickname else subject) if is_nickname or subject != OTHER else None
+        if fact and not (subject is None and has_stranger):
+            prefix = "" if clause.subject == subject or subject is None else words + " " * words.isascii()
+            found.append(replace(fact, text=prefix + fact.text))
+        # 小王换工作了，住在北京: an unknown opening may be someone's name.
+        has_stranger = has_stranger or (not fact and len(clause.predicate) > 4)
+    return found
+
+
+def _note(sentence: Sentence) -> Candidate | None:
+    if sentence.is_to_assistant and _NOTE.match(sentence.plain):
+        return Candidate(text=sentence.text, quote=sentence.text, importance=0.8)
+    return None
+
+
+def _listed_tasks(source: Source, zone: tzinfo) -> list[Candidate]:
+    """今天的待办：1. 写周报 2. 约客户 gives one task an item, each due when it or else the heading says."""
+    heading = _LIST_HEADING.match(source.text)
+    items = _LIST_MARK.split(source.text[heading.end() :]) if heading and not cues.UNREAL.search(heading[0]) else []
+    items = [item for item in (item.strip(" ，,。.") for item in items) if 1 < len(item) < 200]
+    if not heading or len(items) < 2:
+        return []
+    tasks = []
+    for item in items[:_MOST_CANDIDATES]:
+        texts = (f"提醒我{item}", f"提醒我{heading[0]}")
+        plans = [doings.plan(read) for text in texts for read in sentences(replace(source, text=text), zone)]
+        happens_at = next((plan.happens_at for plan in plans if plan and plan.happens_at), None)
+        domain = cues.domain_of(f"{heading[0]}{item}".lower())
+        tasks.append(
+            Candidate(text=item, quote=item, kind="task", domain=domain, happens_at=happens_at, importance=0.6)
+        )
+    return tasks
+
+
+def _agreed(source: Source, zone: tzinfo) -> list[Candidate]:
+    """我也是 takes over what the other just said of themselves, and 是的 what they just asked about the speaker."""
+    if not source.earlier or len(source.text) > 16 or not cues.is_agreement(source.text):
+        return []
+    speaker, text = source.earlier[-1]
+    if speaker == (source.speaker or USER) or len(text) > 80 or cues.QUESTION.search(source.text.replace("？", "?")):
+        return []
+    if re.search(r"不过|但|不是|\b(?:but|not|no)\b", source.text, re.IGNORECASE):
+        return []
+    if not _SAME.search(source.text):
+        if not re.search(r"[你您]|我们|咱|\b(?:your?|we)\b", text, re.IGNORECASE) or re.match(
+            r"我(?![们猜觉记想看])|I (?!guess|think)", text
+        ):
+            return []
+        for pattern, replacement in _TO_FIRST_PERSON.items():
+            text = re.sub(pattern, replacement, text, flags=re.IGNORECASE)
+    borrowed = extract(replace(source, text=text, earlier=[]), zone)
+    return [replace(found, quote=source.text, confidence=0.65) for found in borrowed if found.subject == USER]

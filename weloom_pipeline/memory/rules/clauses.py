@@ -1,0 +1,135 @@
+"""Cut a message into sentences and clauses, and work out whom and when each is about."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from datetime import tzinfo
+
+from weloom_pipeline.memory.model import USER, Source
+from weloom_pipeline.memory.rules.cues import QUESTION, RELATIVE, relative_named
+from weloom_pipeline.memory.times import times_in
+from weloom_pipeline.text.dates import When
+from weloom_pipeline.text.secrets import MASK
+from weloom_pipeline.text.terms import fold
+
+OTHER = "other"
+_LONGEST_SENTENCE = 400
+_CODE_BLOCK = re.compile(r"```.*?(?:```|\Z)|^>.*?$", re.DOTALL | re.MULTILINE)
+_SENTENCE_END = re.compile(r"[。!?;\n]+|(?<!\b[a-z])(?<!\b[dm]r)(?<!\d)\.(?= |$)|(?<=\d)\.(?= \D|$)")
+_CLAUSE_END = re.compile(
+    r",(?!\d{3})|(?<=[\u4e00-\u9fff]) (?=[\u4e00-\u9fff])| (?:and|but|so|because) (?=(?:i|my|we)\b)|(?<=..)(?=但是|不过|而且)"
+)
+_OPENERS = (
+    r"\W|\d[.、)]|哈+|唉|哎呀?|嗯+|哦|对了|其实|说实话|老实说|话说|另外|还有|而且|但是?|不过|所以|然后|因为|反正|顺便说一?下|告诉你|跟你说|更正一?下?"
+    r"|请?记住|请?记一?下|帮我记[一下着住]*|现在|目前|如今|最近|平时|以前|曾经|原来|之前|小时候|刚刚|刚才|终于|可能|也许|从|自从|[起在于](?=我)|开始"
+    r"|(?:and|but|so|also|oh|well|ok|okay|actually|honestly|anyway|btw|fyi|by the way|these days|now|currently|personally|yes|yeah|no"
+    r"|maybe|i think|just so you know|for the record|(?:please )?(?:remember|note) that|on|at|in|by|since|from|starting)\b"
+)
+_ADVERBS = (
+    r"\s|现在|目前|如今|最近|平时|平常|一直|一向|向来|从小|以前|曾经|原来|之前|小时候|已经|已|刚刚|刚才?|终于|其实|真的是?|确实|还是?|也|都|就|又|正在?|个人|本人|自己"
+    r"|特别|非常|比较|超级?|[很挺蛮太更]|有点儿?|可能|也许|大概|好像|应该|一般|通常|正式|顺利|成功|越来越"
+    r"|(?:really|just|also|still|now|currently|actually|absolutely|totally|finally|recently|already|definitely|generally|much|strongly"
+    r"|kind of|do(?! not)|officially|probably|all|both|severely|very|quite|a bit)\b"
+)
+_OPENING = re.compile(rf"(?:{_OPENERS})*+")
+_ADVERB = re.compile(rf"(?:{_ADVERBS})*+")
+_RELATIVE = re.compile(
+    rf"(?:我们?[的家]?|咱们?家?|家里的?|(?:my|our) (?:(?:little|older|younger|big|eldest|youngest) )?)?({RELATIVE})(?![a-z呀])"
+)
+_SELF = re.compile(r"我们|咱们?|我|俺|本人|(?:i|we|my|our)\b")
+_OTHER = re.compile(
+    r"[你您他她它]|大家|别人|有人|人家|[这那](?![周次回])|(?:you|your|he|she|it|they|his|her|their|this|that|there|people|everyone)\b"
+)
+_CONTRACTIONS = {"'m": " am", "'ve": " have", "'ll": " will", "'re": " are", "'d": " would", "n't": " not"}
+
+
+@dataclass(frozen=True)
+class Clause:
+    text: str
+    """As typed."""
+    plain: str
+    """Folded for matching, with contractions spelt out."""
+    subject: str | None
+    """The speaker, a relative, `OTHER`, or None where the clause names nobody."""
+    subject_words: str
+    predicate: str
+    """What follows the subject and its adverbs, without expressions of time."""
+    timed_predicate: str
+    """The same with them, for birthdays and the like."""
+
+
+@dataclass(frozen=True)
+class Sentence:
+    text: str
+    plain: str
+    clauses: list[Clause]
+    future: list[When]
+    past: list[When]
+    """Its times, read as coming and as gone."""
+    said_at: int
+    is_to_assistant: bool
+
+
+def sentences(source: Source, zone: tzinfo) -> Iterator[Sentence]:
+    """Statements only: questions, secrets, code and quoted lines are left out."""
+    folded = _CODE_BLOCK.sub(lambda block: "\n" * len(block[0]), fold(source.text).replace("’", "'"))
+    for start, end in _spans(_SENTENCE_END, folded, 0, len(folded)):
+        if end - start > _LONGEST_SENTENCE:
+            continue
+        spans = list(_spans(_CLAUSE_END, folded, start, end))
+        is_asked = folded[end : end + 1] == "?"
+        # What comes before a question may still be a statement: 我对花生过敏，有什么推荐吗？
+        while spans and (is_asked or QUESTION.search(folded[slice(*spans[-1])])):
+            spans, is_asked = spans[:-1], False
+        spans = [span for span in spans if MASK not in source.text[slice(*span)]]
+        spans = [span for span in spans if not QUESTION.search(folded[slice(*span)])]
+        if spans:
+            whole = slice(spans[0][0], spans[-1][1])
+            clauses = [_clause(source.text[a:b], folded[a:b], source.said_at, zone) for a, b in spans]
+            text = source.text[whole]
+            future = times_in(text, source.said_at, zone)
+            past = times_in(text, source.said_at, zone, "past") if future else []
+            yield Sentence(
+                text, _spelt_out(folded[whole]), clauses, future, past, source.said_at, source.is_to_assistant
+            )
+
+
+def _spans(divider: re.Pattern[str], text: str, start: int, end: int) -> Iterator[tuple[int, int]]:
+    for left, right in [*(found.span() for found in divider.finditer(text, start, end)), (end, end)]:
+        piece = text[start:left]
+        if piece.strip():
+            yield start + len(piece) - len(piece.lstrip()), start + len(piece.rstrip())
+        start = right
+
+
+def _spelt_out(folded: str) -> str:
+    folded = folded.replace("can't", "cannot").replace("won't", "will not").replace("gonna", "going to")
+    folded = re.sub(r"^im\b", "i am", re.sub(r"\b(name|birthday|he|she|it)'s\b", r"\1 is", folded))
+    return re.sub("|".join(_CONTRACTIONS), lambda short: _CONTRACTIONS[short[0]], folded)
+
+
+def _clause(text: str, folded: str, said_at: int, zone: tzinfo) -> Clause:
+    timeless = folded
+    for when in reversed(times_in(folded, said_at, zone)):
+        timeless = timeless[: when.span[0]] + timeless[when.span[1] :]
+    subject, words, predicate = _parts(_spelt_out(timeless))
+    return Clause(text, _spelt_out(folded), subject, words, predicate, _parts(_spelt_out(folded))[2])
+
+
+def _parts(plain: str) -> tuple[str | None, str, str]:
+    rest = _OPENING.sub("", plain, count=1)
+    subject: str | None = None
+    if found := _RELATIVE.match(rest):
+        subject = relative_named(found[1])
+    elif found := _SELF.match(rest):
+        subject = USER
+    elif found := _OTHER.match(rest):
+        subject = OTHER
+    predicate = _ADVERB.sub("", rest[found.end() if found else 0 :], count=1)
+    predicate = re.sub(rf"^(am|are|is|have|has) (?:{_ADVERBS})++", r"\1 ", predicate)
+    predicate = re.sub(
+        r"(?:[\s~…啊呀啦哦呢嘛哈.]|\[\w{1,5}\]| (?:now|anymore|any more|too|though|these days|on|at|in))+$",
+        "",
+        predicate,
+    )
+    return subject, found[0] if found else "", predicate

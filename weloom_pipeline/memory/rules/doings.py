@@ -1,0 +1,202 @@
+"""Habits, plans, changes of plan and events: what a whole sentence says is done."""
+
+import re
+
+from weloom_pipeline.memory.model import USER, Candidate, Effect
+from weloom_pipeline.memory.rules.clauses import OTHER, Clause, Sentence
+from weloom_pipeline.memory.rules.cues import FORMER, HEALTH, RELATIVE, emotion_in
+from weloom_pipeline.text.dates import When
+
+_STANDING = re.compile(
+    r"以后|今后|往后|从(?:现在|今天)[起开]|每次|一律|始终|永远|务必|默认|约定|说好|规矩|原则|(?:的时候|时),?.{0,6}(?:必须|一定|记得|不要|别|要|请)"
+    r"|\b(?:from now on|going forward|in (?:the )?future|always|never|whenever|every time|by default|we agreed)\b"
+)
+_DIRECTIVE = re.compile(
+    r"请|不要|别|必须|一定|都|要|先|记得|一律|务必|默认|只|用|[叫给帮跟]我|不许|不准|\b(?:please|use|keep|reply|answer|respond|write|run|add|include|make|give|ask|call|send|show|do not|avoid|put|check|start|explain)\b"
+)
+_ABOUT_ANSWERS = re.compile(
+    r"回[答复]|代码|注释|解释|输出|称呼|\b(?:answers?|repl(?:y|ies)|respon(?:d|ses?)|code|explanations?)\b"
+)
+_WORK_RULE = re.compile(
+    r"^(?:请你?)?(?:回[答复]|代码|函数|提交|commit|文档|邮件|变量|输出).{0,10}?(?:必须|一定要|都要|要|尽量|不要|别|请|[简短]|用[中英日]文)|^请?你?用[中英日]文(?:回[答复]|[和跟]我)"
+    r"|^(?:please )?(?:keep (?:your )?(?:answers|replies|responses)|(?:reply|answer|respond)(?: to me)? in|do not use emoji)"
+)
+_LANGUAGE = re.compile(r"(?:用|说|讲|\bin )([中英日法德韩][文语]|english|chinese|japanese|french|german|spanish)")
+_ROUTINE = re.compile(
+    r"每(?:隔?[一两三半]?个?)(?:天|日|晚|周|星期|礼拜|月|年|早|工作日)|每逢|天天|习惯(?!了)|(?:通常|一般|总是|经常|都会|坚持|从不)(?!般|来说|而言|情况)"
+    r"|\b(?:(?:every|each) (?:other )?(?:\w+day|day|morning|night|evening|week\w*|month|year|summer|winter)|daily|weekly|usually|always"
+    r"|(?:once|twice|times) a (?:day|week|month)|on (?:\w+days|weekends))\b"
+)
+_TRIGGER = re.compile(
+    r"(?:每次|每当|以后|今后|凡是|^)(?:你|我|帮我|给我|在)*([^,]{2,14}?)(?:的时候|之?[时前后]|都|必须|一定|先|一律|务必|记得|要)"
+    r"|\b(?:when(?:ever)?|every time|before|after) (?:you |i |we )?([^,]{3,40})"
+)
+_TOPICS = {
+    "代码,编程,函数,脚本,程序,bug,code,function,script,python": r"代码|函数|注释|变量|\b(?:code|functions?|comments)\b",
+    "提交,commit,push,merge": r"提交|\bcommit",
+    "邮件,email": r"邮件|\be-?mail",
+}
+_CHANGES: list[tuple[Effect, re.Pattern[str]]] = [
+    ("move", re.compile(r"(.{2,30}?)(?:[改挪调换]到|改[成在为]|推迟|延期|延后|提前到|推到|\b(?:(?:is|was|has been|got) )?(?:moved|rescheduled|postponed|pushed)\b)|(?:moved|rescheduled|postponed|pushed) (.+?) to\b")),
+    ("cancel", re.compile(r"(.{2,30}?)(?:取消了|不去了|不办了|不开了|\b(?:is|was|has been|got) (?:cancell?ed|called off))|(?:取消了|cancell?ed |不去)(.{2,30}?)(?:了|$)")),
+    ("finish", re.compile(r"(.{2,30}?)(?:已经?)?(?:[做写打弄办开改交买][完好]了|完成了|搞定了|已完成|\b(?:is|are) (?:done|finished))|(?:完成了|[做写]完了?|搞定了|(?:finished|completed|submitted) )(.{2,40})")),
+]  # fmt: skip
+_REMINDER = re.compile(
+    r"提醒(?:一下)?我|^(?:请|你|一定|还)*(?:记得|别忘了|不要忘[了记])(?![我那你])|待办|任务清单|截止|最晚|\b(?:remind me|do not (?:let me )?forget to|remember to|to-?do|deadline|(?:is|are) due)\b"
+)
+_INTENT = re.compile(
+    r"(?:计划|打算|准备|决定|答应|约了|约好|预约了|订了|报名了|报了|的?目标是|需要|必须|得(?![了到])|要|想要?(?=[去学考买换报]))(?P<v>.+)"
+    r"|(?:(?:need|ha(?:ve|s)|plans?|intend|decided|promised|agreed|have got|aim|am supposed|(?:am|is|are) (?:going|planning)|goal is) to|must|will|gotta"
+    r"|promised|booked|signed up for|(?:am|are) planning) (?P<w>.+)"
+)
+_IDLE = re.compile(
+    r"^(?:去|先|再)?(?:睡|走|死|疯|哭|笑|吐|饿|累|想想|看看|试试|问|说|知道|了解|静静|休息|洗澡|吃饭|上厕所|下线|崩溃|迟到|你|的是|不|一?[个份些点]|帮助|求)"
+    r"|^(?:say|admit|be |go$|run$|think|see$|see about|try|know|ask|do (?:that|it|my best)|sleep|go to bed|let you|take a look|check it|get back|look|pass|die|wait|have a look|miss|never)"
+)
+_ACTS = re.compile(
+    rf"[去到回来带接送陪找约见交发写做办买订取寄还缴付修考飞搬请给跟和开打看学练跑游上签报改查整准完参提复联处安出入面聚吃喝体拿换续领]|{HEALTH}|会议|[周例年]会|评审|婚礼|航班|比赛|答辩|生日|培训|课"
+    r"|\b(?:\w+ing|have|has|meet|fly|leave|start|pick|call|pay|send|submit|book|buy|take|finish|appointment|interview|flight|exam|wedding|party|dinner|lunch|review|class)\b"
+)
+_NOT_MINE = re.compile(
+    r"天气|下[雨雪]|降温|气温|台风|[晴阴]天|多云|太阳|股[市价票]|油价|新闻|上映|发布会|[是为](?:周|星期|礼拜|.{0,3}节)|再[说聊见]|见[!~吧啦]*$|快乐|加油|会更好|愉快|顺利$|好运"
+    r"|\b(?:weather|rain\w*|snow\w*|sunny|forecast|stocks?|see (?:you|ya)|talk (?:to you|later)|another day|have a (?:good|nice|great)|good (?:luck|morning|evening))\b"
+)
+_REQUEST = re.compile(
+    r"^\W*(?:请|麻烦|帮|给我|替我|告诉我|讲|写一|查一|推荐|介绍|解释|总结|(?:please|tell|write|show|give|find|explain|help|list|summari[sz]e|let)\b)"
+)
+_MILESTONE = re.compile(
+    r"去世|过世|走了|出生|生了|结婚|领证|求婚|分手|毕业|考[上过]|通过|录取|升职|涨薪|加薪|获奖|得奖|拿到|住院|出院|手术|骨折|车祸|搬家|买了.{0,4}房|签了|第一次|吵了|吵架|上线了"
+    r"|\b(?:passed|died|born|proposed|broke|graduated|promoted|accepted|won|surgery|signed|adopted|first time|launched|offer|raise)\b"
+)
+_HAPPENED = re.compile(
+    r"(?:[去到回来带接送陪见交写做办买考飞搬开看学跑爬逛玩打吃喝摔丢拿签聊]|参加|完成|收到|遇到|认识|发烧|感冒|请假).{0,12}了|[和跟陪带].{1,8}[去吃看聊逛爬]|去.{2,}"
+    r"|^(?:(?:and \w+(?: \w+)? )?(?:\w{2,}ed|went|met|had|got|ran|saw|took|bought|made|gave|won|lost|broke|sold|flew|spent|came|began|threw|fell)) .{4,}"
+)
+
+
+def _timed(kind: str, sentence: Sentence, when: When | None, **fields: object) -> Candidate:
+    happens_at = None
+    if when:
+        # Something planned for 下个月 is due by its end; a day, or a part of one, is known by its start.
+        is_deadline = kind == "task" and when.grain in ("week", "month", "year")
+        happens_at = int(when.end.timestamp()) - 86400 if is_deadline else int(when.start.timestamp())
+    return Candidate(text=sentence.text, quote=sentence.text, kind=kind, happens_at=happens_at, **fields)  # type: ignore[arg-type]
+
+
+def _doer(sentence: Sentence) -> str | None:
+    return next((clause.subject for clause in sentence.clauses if clause.subject), None)
+
+
+def directive(sentence: Sentence) -> Candidate | None:
+    """A standing rule, for the assistant or agreed with the listener: 以后修改代码先测试再提交."""
+    plain, doer = sentence.plain, _doer(sentence)
+    is_addressed = doer is None or re.match(
+        r"\W*(?:以后|今后)?(?:你|我们|咱|you\b|we agreed)|.*\b(?:when(?:ever)?|every time|before) ", plain
+    )
+    is_order = is_addressed and _STANDING.search(plain) and _DIRECTIVE.search(plain) and len(plain) > 7
+    if not (is_order or (sentence.is_to_assistant and _WORK_RULE.match(plain))) or re.search(
+        "再[说聊]|never mind|[总永]远?[是都]会", plain
+    ):
+        return None
+    if plain.isascii() and not re.search(
+        r"(?:^|, |you |on )(?:please |should |must )?(?:always|never|from now on|going forward|when|every time|keep|reply|answer|respond|do not|we agreed|in )",
+        plain,
+    ):
+        return None
+    if not (sentence.is_to_assistant or re.search("约定|说好|agreed", plain)):
+        return None
+    if (language := _LANGUAGE.search(plain)) and not re.search("注释|代码|邮件|文档|comment|commit|mail", plain):
+        return _timed("habit", sentence, None, key="response_language", value=language[1], importance=0.9)
+    found = _TRIGGER.search(plain)
+    triggers = [words for words, topic in _TOPICS.items() if re.search(topic, plain)]
+    if (
+        found
+        and not _ABOUT_ANSWERS.fullmatch(phrase := found[1] or found[2])
+        and not re.search("回[答复]|以后|今后", phrase)
+    ):
+        triggers.insert(0, phrase)
+    return _timed("habit", sentence, None, trigger=",".join(triggers) or None, importance=0.8)
+
+
+def routine(sentence: Sentence) -> Candidate | None:
+    doer, plain = _doer(sentence), sentence.plain
+    found = _ROUTINE.search(plain)
+    if not found or doer == OTHER or FORMER.search(plain) or _NOT_MINE.search(plain) or _REMINDER.search(plain):
+        return None
+    is_own = (
+        doer or re.search(r"\bi\b|我", plain) or (not plain.isascii() and found.start() < 4 and _ACTS.search(plain))
+    )
+    if not is_own or len(plain) - len(found[0]) < 4 or re.search("都是|一样|wonder|forget", plain):
+        return None
+    return _timed("habit", sentence, None, subject=doer or USER, importance=0.6)
+
+
+def change_of_plan(sentence: Sentence) -> Candidate | None:
+    for clause in sentence.clauses:
+        for effect, pattern in _CHANGES:
+            found = pattern.match(clause.predicate)
+            if not found or clause.subject == OTHER or _REQUEST.match(clause.plain) or _NOT_MINE.search(clause.plain):
+                continue
+            what = re.sub(r"^[把的]|已经?$", "", found[1] or found[2])
+            if (effect == "move" and not sentence.future) or re.search(r"[没未]|\bnot\b|^(?:have|has|i)\s*$", what):
+                continue
+            when = (sentence.future[-1] if effect != "finish" else sentence.past[0]) if sentence.future else None
+            return _timed("task" if effect == "move" else "event", sentence, when, effect=effect, value=what)
+    return None
+
+
+def plan(sentence: Sentence) -> Candidate | None:
+    plain, doer = sentence.plain, _doer(sentence)
+    when = next((when for when in sentence.future if when.end.timestamp() > sentence.said_at), None)
+    if not _REMINDER.search(plain):
+        if doer == OTHER or _NOT_MINE.search(plain) or _REQUEST.match(plain):
+            return None
+        is_meant = any(_is_intent(clause, doer, when) for clause in sentence.clauses)
+        is_ahead = when is not None and (when.start.timestamp() > sentence.said_at or when.grain == "hour")
+        if not (is_meant or (is_ahead and _is_arranged(sentence, doer))):
+            return None
+    is_weighty = re.search(f"{HEALTH}|{RELATIVE}|截止|deadline|答应|promis", plain)
+    return _timed("task", sentence, when, importance=0.75 if is_weighty else 0.6)
+
+
+def _is_intent(clause: Clause, doer: str | None, when: When | None) -> bool:
+    found = _INTENT.match(clause.predicate.removeprefix("前").removeprefix("之前"))
+    if not found or clause.subject == OTHER or _IDLE.match(what := found["v"] or found["w"]):
+        return False
+    is_firm = (
+        when
+        or not re.match("要|想|得|需要|will", found[0])
+        or (doer and _ACTS.search(what) and len(what) > 3 + 9 * what.isascii())
+    )
+    return bool(is_firm and (doer or when or re.match("计划|打算|准备|决定|约|预约|(?:need|have) to|gotta", found[0])))
+
+
+def _is_arranged(sentence: Sentence, doer: str | None) -> bool:
+    """A coming time and something done at it, with no word of intent: 周六上午带孩子复查."""
+    rest = " ".join(clause.predicate for clause in sentence.clauses)
+    if re.search(r"[了过](?![去来])\w|\b(?:was|were|had|went|did)\b", rest) and not re.search("[约订定]", rest):
+        return False
+    opens_with_time = sentence.future[0].span[0] <= 3
+    is_short_note = sentence.plain.isascii() and len(rest.split()) <= 6 and not re.search(r"\b(?:is|are|will)\b", rest)
+    is_own = (
+        doer
+        or is_short_note
+        or (not sentence.plain.isascii() and (opens_with_time or sentence.future[0].grain == "minute"))
+    )
+    return bool(is_own and _ACTS.search(rest) and len(rest) >= 2 and not _IDLE.match(rest))
+
+
+def event(sentence: Sentence) -> Candidate | None:
+    plain, doer = sentence.plain, _doer(sentence)
+    if doer == OTHER or _NOT_MINE.search(plain) or _REQUEST.match(plain):
+        return None
+    when = next((when for when in sentence.past if when.start.timestamp() <= sentence.said_at), None)
+    emotion = emotion_in(plain)
+    is_own = doer or (not plain.isascii() and when and when.span[0] <= 1)
+    is_milestone = bool(_MILESTONE.search(plain)) and not re.match("我先?走了", plain) and len(plain) > 4
+    has_happened = any(_HAPPENED.search(clause.predicate) for clause in sentence.clauses)
+    is_notable = (when or emotion or re.search(r"刚|\bjust\b", plain)) and len(plain) > 8
+    if not (is_own and (is_milestone or (has_happened and is_notable))):
+        return None
+    importance = 0.7 if is_milestone else 0.5 if emotion else 0.4
+    return _timed("event", sentence, when, subject=doer or USER, emotion=emotion, importance=importance)
