@@ -93,7 +93,7 @@ def _show(results: "Results", settings: Settings, show_trace: bool) -> None:
             say(f"     {_line(speaker)}: {_line(' / '.join(bubbles))}")
     for contact in results.contacts:
         aliases = f", also {_line(', '.join(contact.aliases))}" if contact.aliases else ""
-        say(f"\nContact {_line(contact.name)} (p{contact.person_id}{aliases}): {contact.message_count:,} messages")
+        say(f"\nContact {_line(contact.name)} (p{contact.person_id}{aliases}), messages: {contact.message_count:,}")
         for hint in contact.hints:
             say(f"  {_line(hint)}")
         for message in contact.recent:

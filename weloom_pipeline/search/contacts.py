@@ -93,6 +93,9 @@ def _hints(
         for call, count in calls.most_common(1):
             if count > 1:
                 yield f"{wording} {call} ({_RELATION_OF[call]}) in {count} of {len(texts)} recent messages"
+    if limits.until is not None:
+        wrote = shelf.allowed(replace(limits, accounts=frozenset(directory.accounts[person_id])))
+        everywhere &= set(shelf.index["chat_id"][wrote].tolist())
     statement = """select display_name from sessions where chat_id in (select value from json_each(?))
         order by message_count desc, display_name"""
     if groups := [name for (name,) in rows(db, statement, json.dumps(list(everywhere - private)))]:

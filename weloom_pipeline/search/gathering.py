@@ -103,9 +103,9 @@ def read_scenes(
 ) -> Candidates:
     parts, episodes_before = [], 0
     for shelf, scenes, scores in chosen:
-        scenes = np.unique(scenes)
-        _, firsts, episode = np.unique(shelf.episode_of[scenes], return_index=True, return_inverse=True)
-        scenes = scenes[np.argsort(shelf.scene_time[scenes[firsts]][episode], kind="stable")]
+        scenes = np.array(sorted(set(scenes.tolist())), np.intp)
+        opens = np.diff(shelf.episode_of[scenes], prepend=-1) != 0
+        scenes = scenes[np.argsort(shelf.scene_time[scenes[opens]][opens.cumsum() - 1], kind="stable")]
         positions = shelf.positions_of(scenes)
         positions = positions[shelf.allowed(anyone(limits))[positions]]
         scene = shelf.scene_of[positions]

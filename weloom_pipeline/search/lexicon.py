@@ -26,9 +26,9 @@ FRAMING_WORDS = _words("""
     according ago chat conversation currently describe discuss event happen kind last latest likely long mention
     message name often particular recent recently regarding remember say said sort specific talk tell thing time
     type use way get take make go first activity item share
-    提到 提及 提起 说过 说到 说起 聊天 聊到 聊过 聊起 谈论 谈到 谈起 讨论 交流 对话 消息 短信 微信 记录 得知 听说 告诉 透露
-    表示 具体 事情 内容 情况 相关 有关 最近 近期 后来 当时 之前 之后 期间 发生 遇到 进行 特别 特定 分别 名字 名称 另一
-    第一次 最后一次 最近一次 上一次 上次 最早 首次 记得 知道 朋友 好友 共同
+    提到 提及 提起 说过 说到 说起 聊天 聊到 聊过 聊起 谈论 谈到 谈起 讨论 交流 对话 消息 短信 微信 记录 得知 听说 告诉
+    透露 表示 具体 事情 内容 情况 相关 有关 最近 近期 后来 当时 之前 之后 期间 发生 遇到 进行 特别 特定 分别 名字 名称
+    另一 第一次 最后一次 最近一次 上一次 上次 最早 首次 记得 知道 朋友 好友 共同
 """)
 
 INTENTS = {
@@ -37,8 +37,8 @@ INTENTS = {
         "when": r"\bwhen\b(?! (?:he|she|they|i|we|it)\b)|\b(?:what|which) (?:time|date|day|week|month|year)\b|how long"
         r"|什么时[候间]|啥时|何时|哪一?[天年]|几[点号月]|多久|日期",
         "who": r"\bwho(?:m|se)?\b|谁|哪一?位|什么人",
-        "where": r"\bwhere\b|\b(?:what|which) (?:place|city|countr|state)|哪[里儿]|[在去到]哪(?![一个些])|什么地方|地址",
-        "why": r"\bwhy\b|\breason|为什么|为啥|为何|因为什么|原因",
+        "where": r"\bwhere\b|\b(?:what|which)
+    (?:place|city|countr|state)|哪[里儿]|[在去到]哪(?![一个些])|什么地方|地址",     "why": r"\bwhy\b|\breason|为什么|为啥|为何|因为什么|原因",
         "number": r"\bhow (?:many|much|old|often)\b|多少|多大|几[个次岁位只]",
         "first": r"\bfirst time\b|\b(?:i|we|you|he|she|they|did \w+|who) first\b|\bearliest\b|第一次|最早|首次|头一次",
         "last": r"\blast time\b|\b(?:i|we|you|he|she|they|did \w+|who) last\b|\blatest\b|\bmost recent"

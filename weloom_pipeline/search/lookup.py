@@ -1,8 +1,10 @@
 """One question's reading of the shelves: its terms' postings and weights, and whom it is about."""
 
 import math
+import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from msgspec.structs import replace
@@ -12,10 +14,12 @@ from weloom_pipeline.search.names import Directory
 from weloom_pipeline.search.question import Question, Role, Term
 from weloom_pipeline.search.shelves import Limits, Positions, Shelf
 from weloom_pipeline.store.record import Connection
+from weloom_pipeline.text.terms import word_terms
 from weloom_pipeline.vocabulary import OWNER
 
 _MOST_TERMS = 40
 """Of each role. A long question keeps its rarest."""
+_MOST_RESPELLED = 3
 _MOST_POSTINGS = 50_000
 """What one pass over a shelf adds up. Commoner terms only count once candidates are read."""
 
@@ -47,6 +51,20 @@ def look_up(db: Connection, shelves: Sequence[Shelf], terms: Sequence[Term]) -> 
         if places[item.term.role] <= _MOST_TERMS:
             kept.append(item)
     return kept
+
+
+def respelled(db: Connection, shelves: Sequence[Shelf], terms: Sequence[Term], found: Sequence[Found]) -> list[Term]:
+    """For words that nobody wrote: those in the archive that are one slip of the keyboard away."""
+    occurring = {item.term.key for item in found}
+    missing = [term for term in terms if term.role is Role.KEY and term.key not in occurring]
+    others = []
+    for term in [term for term in missing if re.fullmatch("[a-z]{5,30}", term.label)][:_MOST_RESPELLED]:
+        cuts = [(term.label[1:at], term.label[at:]) for at in range(1, len(term.label) + 1)]
+        slips = [f"{head}(?:.?{tail[1:]}|.{tail}|{tail[1::-1]}{tail[2:]})" for head, tail in cuts]
+        pattern = re.compile(f"\n({term.label[0]}(?:{'|'.join(slips)}))(?=\n)")
+        words = sorted({word for shelf in shelves for word in pattern.findall(shelf.words(db))})
+        others += [Term(word_terms(word)[0], word, Role.KEY, 0.6 * term.share) for word in words[:_MOST_RESPELLED]]
+    return list({term.key: term for term in others if term.key not in occurring}.values())
 
 
 def affordable(
@@ -110,7 +128,7 @@ def _merged(tables: list[dict[int, float]]) -> dict[int, float]:
     return dict(sorted((item for table in tables for item in table.items()), key=lambda item: item[1]))
 
 
-def shares_of(ids: np.ndarray, shares: dict[int, float]) -> np.ndarray:
+def shares_of(ids: NDArray[Any], shares: dict[int, float]) -> NDArray[np.float32]:
     table = np.zeros(max(shares, default=0) + 2, np.float32)
     table[list(shares)] = list(shares.values())
     return table.take(ids, mode="clip")

@@ -74,7 +74,9 @@ def read_question(
     rest, others = folded, []
     for number, mention in enumerate(mentions):
         name = folded[slice(*mention.span)]
-        if mention.is_exact or len(mention.people) == 1:
+        # A group called 羽毛球 or a contact called Pizza Hut must not take an ordinary word out of the question.
+        is_written_as_name = len(mention.people) == 1 and not text[mention.span[0]].islower()
+        if any(who in directory.private_chats for who in mention.people) and (mention.is_exact or is_written_as_name):
             rest = _blanked(rest, mention.span)
         saved_as = [known for person in mention.people[:1] for known in directory.names[person][:2]]
         for form in [name] if mention.is_exact else [name, *saved_as]:

@@ -71,7 +71,8 @@ def rank(
     }
     if (is_fragment := grade == Match.FRAGMENT).any():
         # Asked for "cat", "cats" comes before "education", and both before messages that are merely nearby.
-        extra["substring"] = _WHOLE_WORDS * ((is_fragment | (signals["terms.own"] > 0.999)) & (grade < Match.PHRASE))
+        has_stem = (signals["terms.own"] > 0.999) & question.folded.isalnum() & question.folded.isascii()
+        extra["substring"] = _WHOLE_WORDS * ((is_fragment | has_stem) & (grade < Match.PHRASE))
     scores = weights.scores(table) + sum(extra.values())
     is_hit = rows["is_allowed"] & ((grade > 0) | _is_evidence(question, rows, signals))
     if question.intents & {"first", "last"}:
@@ -83,10 +84,11 @@ def rank(
     listed = list(dict.fromkeys(routes))
     added = weights.parts(table[best]) @ (np.array(routes)[:, None] == np.array(listed))
     added = np.column_stack([added, *(values[best] for values in extra.values())]).astype(np.float64).round(3)
-    return [
+    ranked = [
         (row, {route: part for route, part in zip([*listed, *extra], parts, strict=True) if part})
         for row, parts in zip(best.tolist(), added.tolist(), strict=True)
     ]
+    return sorted(ranked, key=lambda hit: -round(sum(hit[1].values()), 3))
 
 
 def _is_evidence(question: Question, rows: Candidates, signals: Signals) -> NDArray[np.bool_]:

@@ -39,7 +39,7 @@ def find_replies(
     limit: int,
     toward: frozenset[int] | None,
 ) -> list[Turn]:
-    """`limits.accounts` are the speaker's. Similar replies come before typical ones, and those to `toward` lead each."""
+    """`limits.accounts` are the speaker's. Similar replies precede typical ones; those to `toward` lead each."""
     pairs = shelf.kept(("pairs", limits), lambda: _pairs(shelf, limits))
     if not (limit and len(pairs.replies)):
         return []
@@ -95,7 +95,7 @@ def _typical(shelf: Shelf, pairs: Pairs, toward: frozenset[int] | None) -> list[
         is_recent = times >= np.sort(times)[-min(len(times), _TYPICAL_AMONG)]
         group, times = group[is_recent], times[is_recent]
         lengths = np.log(index["length"][pairs.replies[group]] + 2.0)
-        oddness = (np.abs(lengths - np.median(lengths)) / 0.3).astype(int)
+        oddness = (np.abs(lengths - np.sort(lengths)[len(lengths) // 2]) / 0.3).astype(int)
         chosen += group[np.lexsort((-times, oddness))[:300]].tolist()
     return chosen
 

@@ -1,5 +1,6 @@
 """The one search behind every front."""
 
+import dataclasses
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -11,7 +12,7 @@ from weloom_pipeline.errors import NotFound, WeLoomError
 from weloom_pipeline.search.contacts import describe_contact
 from weloom_pipeline.search.evidence import Inquiry, find_hits, gather
 from weloom_pipeline.search.loaded import Loaded
-from weloom_pipeline.search.lookup import look_up, subjects_of
+from weloom_pipeline.search.lookup import look_up, respelled, subjects_of
 from weloom_pipeline.search.question import Question, Role, plain_terms, read_question
 from weloom_pipeline.search.replies import find_replies
 from weloom_pipeline.search.results import Contact, Filters, Hit, Passage, Results, Scope, Turn
@@ -59,7 +60,7 @@ class Searcher:
             lap("question")
             candidates = gather(self.db, loaded.shelves, inquiry, limit)
             lap("gather")
-            hits = self._with_context(loaded, find_hits(self.db, inquiry, candidates, limit), window)
+            hits = self._with_context(inquiry.limits, find_hits(self.db, inquiry, candidates, limit), window)
             lap("rank")
             speaker = next(who for who in (filters.speaker, self.scope.known_to, OWNER) if who is not None)
             keys = [item for item in inquiry.found if item.term.role is Role.KEY]
@@ -78,7 +79,7 @@ class Searcher:
         with self._reading() as loaded:
             inquiry = self.inquiry(loaded, question, filters)
             hits = find_hits(self.db, inquiry, gather(self.db, loaded.shelves, inquiry, limit), limit)
-            return self._with_context(loaded, hits, window)
+            return self._with_context(inquiry.limits, hits, window)
 
     def context(self, message_id: int, before: int = 5, after: int = 5) -> list[Message]:
         """A message among its kept neighbours; `NotFound` if the scope hides it."""
@@ -113,6 +114,9 @@ class Searcher:
     def inquiry(self, loaded: Loaded, text: str, filters: Filters = UNFILTERED) -> Inquiry:
         question, limits = self._read(loaded, text), self._limits(loaded, filters)
         found = look_up(self.db, loaded.shelves, question.terms)
+        if others := respelled(self.db, loaded.shelves, question.terms, found):
+            question = dataclasses.replace(question, terms=question.terms + others)
+            found = look_up(self.db, loaded.shelves, question.terms)
         similarity, warning = None, ""
         if self.settings.embedding.model and question.text and len(loaded.built.index):
             from weloom_pipeline.search.vectors import scene_similarity
@@ -147,21 +151,22 @@ class Searcher:
             None if filters.speaker is None else frozenset(directory.accounts.get(filters.speaker, ())),
         )
 
-    def _around(self, scope: Limits, message_id: int, before: int, after: int) -> list[Message]:
+    def _around(self, limits: Limits, message_id: int, before: int, after: int) -> list[Message]:
         return [
             message
             for message in neighbours(self.db, message_id, max(before, 0), max(after, 0), kept_only=True)
-            if (scope.chats is None or message.chat_id in scope.chats)
-            and (scope.until is None or message.create_time <= scope.until)
+            if (limits.chats is None or message.chat_id in limits.chats)
+            and (limits.since is None or message.create_time >= limits.since)
+            and (limits.until is None or message.create_time <= limits.until)
             and message.kind not in NOTES
         ]
 
-    def _with_context(self, loaded: Loaded, hits: list[Hit], window: int) -> list[Hit]:
+    def _with_context(self, limits: Limits, hits: list[Hit], window: int) -> list[Hit]:
         if window <= 0:
             return hits
-        scope, shown = self._limits(loaded), []
+        shown = []
         for hit in hits:
-            around = self._around(scope, hit.message_id, window, window)
+            around = self._around(limits, hit.message_id, window, window)
             at = [message.message_id for message in around].index(hit.message_id)
             shown.append(replace(hit, before=around[:at], after=around[at + 1 :]))
         return shown

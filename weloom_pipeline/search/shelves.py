@@ -96,7 +96,8 @@ class Shelf:
         return [known[term] for term in terms]
 
     def words(self, db: Connection) -> str:
-        return self.texts.words if self.texts else self.kept("words", lambda: segments.word_lists(db))
+        """Every word, each between two line breaks."""
+        return self.kept("words", lambda: f"\n{self.texts.words if self.texts else segments.word_lists(db)}\n")
 
     def allowed(self, limits: Limits) -> Mask:
         def make() -> Mask:

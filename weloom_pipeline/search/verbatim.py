@@ -109,7 +109,7 @@ class Needle:
 
     def _within_words(self, db: Connection, shelf: Shelf, part: str) -> Positions:
         """Where a word holds this one at the query's edge, as "birthday" holds "irth"."""
-        listed, is_alone = f"\n{shelf.words(db)}\n", len(self.tokens) == 1
+        listed, is_alone = shelf.words(db), len(self.tokens) == 1
         wanted = part if is_alone else f"{part}\n" if part == self.tokens[0] else f"\n{part}"
         longer, at = set[str](), 0
         while len(longer) < 20 * _MOST_WORDS and (at := listed.find(wanted, at)) >= 0:

@@ -1,8 +1,9 @@
 """The term index in the record: immutable segments, each over whole weeks of some chats.
 
 A segment lists its kept messages in chat and time order, and a message's place in that list is its position.
-It has one array a column of `ARRAYS`, blocks of postings, its distinct words, and an FTS5 table of its words' order
-whose rowids are positions. A later segment takes a week over by marking the older positions dead, so an import rewrites little.
+It has one array a column of `ARRAYS`, blocks of postings, its distinct words, and an FTS5 table of the order of those
+words, whose rowids are positions. A later segment takes a week over by marking the older positions dead, so an import
+rewrites little.
 """
 
 import json
@@ -129,7 +130,7 @@ def _create_phrase_table(db: Connection, name: str) -> None:
 def index_phrases(token_lists: Iterable[tuple[int, str]]) -> dict[str, list[Any]]:
     """Build an FTS5 index away from the record, and return its tables' rows for `add_segment` to copy in.
 
-    Each item is a first position and a JSON object of texts by offset from it: one statement, which runs without the interpreter lock.
+    Each item is a position and a JSON object of texts by offset from it: one statement, free of the interpreter lock.
     """
     db = apsw.Connection(":memory:")
     _create_phrase_table(db, "phrases")

@@ -1,16 +1,18 @@
 """The words of a date or time, in Chinese and English. Each rule reads one piece; `dates` puts pieces together."""
 
 import re
+import string
 from collections.abc import Callable
 from functools import cache
 from typing import Any
 
 Fields = dict[str, Any]
 """What a piece says. A `weak` piece, such as a bare "may" or 一点, counts only beside another."""
+Reader = Callable[[re.Match[str]], Fields]
 
 # (calendar, month, day, days it lasts). A solar term's day is its number; a weekday's is the earliest it can fall on.
 FESTIVALS: dict[str, tuple[str, int, int, int]] = {
-    r"春节|过年|(?:spring festival|(?:chinese|lunar) new year)": ("lunar", 1, 1, 7),
+    r"春节|过年|spring festival|(?:chinese|lunar) new year": ("lunar", 1, 1, 7),
     r"除夕|大年三十|年三十": ("lunar", 1, 0, 1),
     r"元宵节?|lantern festival": ("lunar", 1, 15, 1),
     r"端午节?|dragon boat festival": ("lunar", 5, 5, 1),
@@ -40,10 +42,12 @@ FESTIVALS: dict[str, tuple[str, int, int, int]] = {
 }
 # The hours at which each starts and ends.
 DAY_PARTS = {
-    "凌晨|半夜": (0, 6), "早上|早晨|清晨|(?<![周期拜])一早": (6, 10), "上午|morning": (6, 12), "中午|noon|midday": (11, 14),
-    "下午|afternoon": (12, 18), "傍晚": (17, 20), "晚上|夜里|夜晚|深夜|evening|night": (18, 24),
+    "凌晨|半夜": (0, 6), "早上|早晨|清晨|(?<![周期拜])一早": (6, 10), "上午|morning": (6, 12),
+    "中午|noon|midday": (11, 14), "下午|afternoon": (12, 18), "傍晚": (17, 20),
+    "晚上|夜里|夜晚|深夜|evening|night": (18, 24),
 }  # fmt: skip
-_MONTHS = "jan(?:uary)? feb(?:ruary)? mar(?:ch)? apr(?:il)? may june? july? aug(?:ust)? sep(?:t|tember)? oct(?:ober)? nov(?:ember)? dec(?:ember)?"  # noqa: E501
+_MONTHS = """jan(?:uary)? feb(?:ruary)? mar(?:ch)? apr(?:il)? may june? july? aug(?:ust)? sep(?:t|tember)? oct(?:ober)?
+    nov(?:ember)? dec(?:ember)?"""
 _MONTH = "|".join(_MONTHS.split())
 _WEEKDAYS = ["monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday"]
 _SEASONS = {"春": 3, "spring": 3, "夏": 6, "summer": 6, "秋": 9, "autumn": 9, "fall": 9, "冬": 12, "winter": 12}
@@ -62,7 +66,9 @@ _ENGLISH_COUNT = rf"\d{{1,3}}|{'|'.join(sorted(filter(str.isascii, _COUNTS), key
 _UNIT = "分钟|小时|钟头|天|周|星期|礼拜|月|年"
 _ENGLISH_UNIT = "minute|hour|day|week|month|year"
 _WEEK = "(?:周|星期|礼拜)"
+_DAY_OF_WEEK = "末|一(?![起直定些共])|[二三四五六日天1-7]"
 _NTH = "(?:st|nd|rd|th)"
+_SIGNS = str.maketrans(string.ascii_lowercase + string.digits, "a" * 26 + "0" * 10)
 _LEADS_DATE = re.compile(r"\b(?:in|on|of|during|since|until|before|after|from|by|around|between|and|to) (?:the )?$")
 
 
@@ -113,7 +119,7 @@ def _lunar_day(found: re.Match[str]) -> Fields:
     return {"festival": ("lunar", month, number(found[4]), 1)}
 
 
-def _rules() -> dict[str, Callable[[re.Match[str]], Fields]]:
+def _rules() -> dict[str, Reader]:
     """Where two rules match at one place, the longer match wins."""
     return {
         r"(?<!\d)((?:19|20)\d\d)[-/.](\d\d?)[-/.](\d\d?)(?!\d)t?": lambda m: {
@@ -124,11 +130,12 @@ def _rules() -> dict[str, Callable[[re.Match[str]], Fields]]:
         r"((?<!\d)(?:19|20)\d\d|[一二][九零〇][零〇一二三四五六七八九]{2}) ?年(?!代)": lambda m: {"year": number(m[1])},
         r"(?<!\d)([012]\d)年(?!代)": lambda m: {"year": 2000 + int(m[1]), "weak": True},
         r"\b((?:19|20)\d\d)\b": lambda m: {"year": int(m[1]), "weak": _is_unled(m)},
-        r"(大?)(?<![以之目提然过])(前|去|今|明|后)年": lambda m: {"years": _steps(m[2]) + len(m[1]) * _steps(m[2]) // 2},
+        r"(大?)(?<![以之目提然过])(前|去|今|明|后)年": lambda m: {
+            "years": _steps(m[2]) + len(m[1]) * _steps(m[2]) // 2},
         r"(?<![早晚马以线网楼])(上+|下+|这|本)个?月": lambda m: {"months": _steps(m[1])},
-        rf"(?<![早晚马以线网楼一])(上+|下+|这|本)个?{_WEEK}(?![边围期年])(末|一(?![起直定些共])|[二三四五六日天1-7])?": lambda m: {
+        rf"(?<![早晚马以线网楼一])(上+|下+|这|本)个?{_WEEK}(?![边围期年])({_DAY_OF_WEEK})?": lambda m: {
             "weeks": _steps(m[1])} | _chinese_weekday(m[2]),
-        rf"{_WEEK}(末|[一二三四五六日天1-7])": lambda m: _chinese_weekday(m[1]),
+        rf"{_WEEK}({_DAY_OF_WEEK})": lambda m: _chinese_weekday(m[1]),
         r"\b(last|previous|this|next) (week|month|year)\b(?! of)": lambda m: {f"{m[2]}s": _steps(m[1])},
         rf"\b(?:(last|this|next|coming) )?({'|'.join(_WEEKDAYS)}|weekend)\b": lambda m: {
             "weekday": [*_WEEKDAYS, "weekend"].index(m[2]), "turn": m[1]},
@@ -158,14 +165,16 @@ def _rules() -> dict[str, Callable[[re.Match[str]], Fields]]:
         rf"\b(?:the )?(past|last|next) ({_ENGLISH_COUNT}) ({_ENGLISH_UNIT})s\b": lambda m: {
             "stretch": (m[3], _count(m[2]) * (1 if m[1] == "next" else -1))},
         rf"\bthe past ({_ENGLISH_UNIT})\b": lambda m: {"stretch": (m[1], -1)},
-        r"(?<=[月年])[月年]?(初|中旬|上旬|下旬|底|末|中(?![午秋]))": lambda m: {"portion": _PORTIONS.get(m[1], 2), "weak": True},
+        r"(?<=[月年])[月年]?(初|中旬|上旬|下旬|底|末|中(?![午秋]))": lambda m: {
+            "portion": _PORTIONS.get(m[1], 2), "weak": True},
         r"(?<![个年月])([月年])(初|底|末)": lambda m: {f"{_unit(m[1])}s": 0, "portion": _PORTIONS.get(m[2], 2)},
         r"\b(early|mid|late|beginning|start|middle|end)\b": lambda m: {"portion": _PORTIONS.get(m[1], 2), "weak": True},
         r"\b(first|second|third|fourth|last) week(?:end)?(?= (?:of|in)\b)": lambda m: {
             "week_of_month": ["first", "second", "third", "fourth", "last"].index(m[1]), "weak": True},
         r"第([一二三四1-4])周": lambda m: {"week_of_month": number(m[1]) - 1, "weak": True},
         r"([上下])半年": lambda m: {"run": (1 if m[1] == "上" else 7, 6)},
-        r"第?([一二三四1-4])季度|\bq([1-4])\b": lambda m: {"run": (3 * number(m[1] or m[2]) - 2, 3), "weak": bool(m[2])},
+        r"第?([一二三四1-4])季度|\bq([1-4])\b": lambda m: {
+            "run": (3 * number(m[1] or m[2]) - 2, 3), "weak": bool(m[2])},
         r"([春夏秋冬])[天季]": lambda m: {"run": (_SEASONS[m[1]], 3), "weak": True},
         r"\b(?:(last|this|next) )?(spring|summer|autumn|fall|winter)\b": lambda m: {
             "run": (_SEASONS[m[2]], 3), "turn": m[1], "weak": not m[1]},
@@ -182,32 +191,32 @@ def _chinese_weekday(name: str | None) -> Fields:
 
 
 @cache
-def _compiled() -> list[tuple[re.Pattern[str], Callable[[re.Match[str]], Fields]]]:
+def _all_rules() -> list[tuple[str, Reader, frozenset[str]]]:
+    """Each with what a text must have one of for it to match: an ideograph, "a" for a letter, "0" for a digit."""
     rules: dict[str, Any] = dict(_rules())
-    for names, festival in FESTIVALS.items():
-        rules[rf"(?:\b(last|this|next) )?({names})"] = lambda m, day=festival: {
-            "festival": day,
-            "turn": m[1],
-            "name": m[2],
-        }
+    for names, day in FESTIVALS.items():
+        rules[rf"(?:\b(last|this|next) )?({names})"] = lambda m, day=day: {"festival": day, "turn": m[1], "name": m[2]}
     for names, hours in DAY_PARTS.items():
-        rules[re.sub("([a-z]+)", r"\\b\1\\b", names)] = lambda _, part=hours: {"hours": part, "weak": True}
-    return [(re.compile(pattern, re.ASCII), read) for pattern, read in rules.items()]
-
-
-# Compiling the rules takes longer than a search, so text with no sign of a time never does.
-_SIGN = re.compile(
-    r"[\d年月日号天周点时早晚夜午晨节假夕宵秋冬腊诞旦庆阳明季钟]|星期|礼拜|[五十]一"
-    r"|day|week|mo[nr]|year|night|noon|even|ago|hour|minute|clock|jan|feb|ma[rys]|apr|ju[nl]|aug|sep|oct|nov|dec"
-    r"|spring|summer|autumn|fall|winter|festival|hallow|thanksg|valent|qingm"
-)
+        rules[re.sub("([a-z]+)", r"\\b\1\\b", names)] = lambda _, hours=hours: {"hours": hours, "weak": True}
+    listed = []
+    for pattern, read in rules.items():
+        signs = {sign for sign in pattern.replace(_N, "") if not sign.isascii() and sign.isalpha()}
+        signs |= {"0"} if not signs and r"\d" in pattern else set()
+        signs |= {"a"} if re.search(r"[a-z]{3}|\\bq", pattern) else set()
+        listed.append((pattern, read, frozenset(signs)))
+    return listed
 
 
 def pieces(folded: str) -> list[tuple[int, int, Fields]]:
     """The pieces of dates in a folded text, in order, with where each starts and ends."""
-    if not _SIGN.search(folded):
-        return []
-    matches = [(found, read) for pattern, read in _compiled() for found in pattern.finditer(folded)]
+    # Compiling every rule takes longer than a search, so only those that could match are.
+    signs = set(folded.translate(_SIGNS))
+    matches = [
+        (found, read)
+        for pattern, read, wanted in _all_rules()
+        if not wanted.isdisjoint(signs)
+        for found in re.finditer(pattern, folded, re.ASCII)
+    ]
     chosen: list[tuple[int, int, Fields]] = []
     for found, read in sorted(matches, key=lambda match: (match[0].start(), -match[0].end())):
         if not chosen or found.start() >= chosen[-1][1]:

@@ -87,6 +87,7 @@ def scoped(searcher, **limits):
         ("What did Ivy buy?", "kayak"),
         ("Does Ivy have a dog?", "puppy"),
         ("cat", "two cats"),
+        ("eductaion", "Education"),
         ("to be or not", "to be or not"),
         ("🎭", "🎭"),
         ("%", "100%"),
