@@ -15,6 +15,7 @@ from weloom_pipeline.settings import Settings
 app = typer.Typer()
 
 _QUESTION = "外婆的桂花糖藕怎么做"
+_MORE_THAN_THE_SAMPLE = 1000
 _MISSED = "外婆"
 _NEXT = """
 Try next
@@ -45,11 +46,24 @@ def demo(
             raise WeLoomError("No model is configured. Set AI_API_KEY in .env, or leave out --use-api.")
     write_exports(settings.data_dir)
     run(settings, "build_and_analyze", {})
+    _extract_memories(settings)
     _show(settings)
     if serve:
         run_server(settings)
     else:
         say(_NEXT.format(folder=FOLDER_NAME))
+
+
+def _extract_memories(settings: Settings) -> None:
+    """By rules even with --use-api, since a model would be called once a message."""
+    from weloom_pipeline.memory.model import Space
+    from weloom_pipeline.memory.queue import extract_pending
+    from weloom_pipeline.store.partitions import DEFAULT
+    from weloom_pipeline.store.record import opened
+
+    by_rules = replace(settings, memory=replace(settings.memory, use_model=False))
+    with opened(settings.db_path) as db:
+        extract_pending(Space(db, by_rules, DEFAULT), _MORE_THAN_THE_SAMPLE)
 
 
 def _show(settings: Settings) -> None:

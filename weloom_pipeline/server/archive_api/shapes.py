@@ -25,6 +25,9 @@ def returns(shape: object) -> dict[int | str, dict[str, Any]]:
 
     def inlined(node: Any) -> Any:
         if isinstance(node, dict):
+            # Some OpenAPI tools cannot read a tuple's schema; its bounds and the kinds of its items say enough.
+            if "prefixItems" in node:
+                node["items"] = {"anyOf": node.pop("prefixItems")}
             return inlined(parts[node["$ref"]]) if "$ref" in node else {key: inlined(node[key]) for key in node}
         return [inlined(item) for item in node] if isinstance(node, list) else node
 

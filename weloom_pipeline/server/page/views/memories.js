@@ -45,15 +45,21 @@ function browser() {
   const filter = { status: "active" };
   const list = el(".results");
   const banner = el(".contents");
-  const input = el("input", { type: "search", placeholder: t("memory.find"), "aria-label": t("memory.find") });
+  const input = el("input", { type: "search", maxlength: 500, placeholder: t("memory.find"), "aria-label": t("memory.find") });
   const page = async (before) => {
     if (!input.value.trim()) {
       const found = await get("/memories", { ...partition, ...filter, before, limit: PAGE });
       return [found.memories.map(memoryCard), found.next_before];
     }
-    const found = await send("POST", "/memories/search", { ...partition, query: input.value, top_k: 50, history: filter.status === "all" });
-    const fits = (memory) => ["kind", "domain"].every((name) => !filter[name] || memory[name] === filter[name]);
-    return [found.memories.filter(fits).map(memoryCard), null];
+    const question = {
+      query: input.value,
+      top_k: 50,
+      history: filter.status === "all",
+      kinds: filter.kind ? [filter.kind] : [],
+      primary_domain: filter.domain || null,
+      allow_cross_domain: !filter.domain,
+    };
+    return [(await send("POST", "/memories/search", question, partition)).memories.map(memoryCard), null];
   };
   const showList = () => load(list, () => paged(page, empty(t("memory.none"), el("p", t("memory.none.hint")))));
   redraw = () => [load(banner, pending), showList()];
@@ -88,7 +94,15 @@ function validity({ valid_from: from, valid_until: until }) {
 }
 
 function quotes(memory) {
-  return memory.evidence.map(({ quote, message_id: id }) => el("blockquote", quote, id && citation(id)));
+  const others = memory.evidence.filter(({ quote }) => !memory.text.includes(quote));
+  return others.slice(0, 5).map(({ quote, message_id: id }) => el("blockquote", quote, id && citation(id)));
+}
+
+/** The text, and then any quote that it does not simply repeat. */
+function statement(memory) {
+  const repeated = memory.evidence.filter(({ quote, message_id: id }) => id && memory.text.includes(quote));
+  const sources = repeated.slice(0, 5).map(({ message_id: id }) => citation(id));
+  return [el("p.statement", el("span.words", memory.text), sources), quotes(memory)];
 }
 
 /** A subject is `user` or `p12`, or a relative of theirs, whom the memory's text names. */
@@ -114,8 +128,7 @@ function memoryCard(memory) {
   const card = el(
     `article.card.memory${isActive ? "" : ".past"}`,
     el("header", el(`span.tag.${memory.kind}`, term("memory", memory.kind)), state, subject(memory), el("small", about.filter(Boolean).join(" · "))),
-    el("p.words", memory.text),
-    quotes(memory),
+    statement(memory),
     el(
       "footer",
       isActive && button("correct", correct),
@@ -128,13 +141,15 @@ function memoryCard(memory) {
 }
 
 async function change(memory, card, fields) {
-  const changed = memoryCard(await send("PATCH", `/memories/${memory.memory_id}`, { ...partition, ...fields }, partition));
+  const changed = memoryCard(await send("PATCH", `/memories/${memory.memory_id}`, fields, partition));
   card.replaceWith(changed);
   changed.querySelector("button").focus();
 }
 
 async function correct(memory, card) {
-  const text = el("textarea", { required: true, rows: 3, "aria-label": t("memory.correct") }, memory.text);
+  // An old episode may be listed as its gist, and it is the whole text that gets corrected.
+  if (memory.is_gist) memory = await get(`/memories/${memory.memory_id}`, partition);
+  const text = el("textarea", { required: true, rows: 3, maxlength: 2000, "aria-label": t("memory.correct") }, memory.text);
   const kind = select(t("memory.kind"), named("memory", KINDS), memory.kind);
   const domain = select(t("memory.domain"), named("domain", DOMAINS), memory.domain);
   const form = [text, el(".fields", kind, domain), el("p.hint", t("memory.correct.note"))];
@@ -148,7 +163,7 @@ async function history(memory) {
   const { memories: versions } = await get(`/memories/${memory.memory_id}/history`, partition);
   const version = (item) => {
     const state = `${validity(item)} · ${term("status", item.status)}`;
-    return el(item.status === "active" ? "li.now" : "li", el("small", state), el("p.words", item.text), quotes(item));
+    return el(item.status === "active" ? "li.now" : "li", el("small", state), statement(item));
   };
   const dialog = modal(t("memory.history"), el("ol.timeline", versions.map(version)));
   dialog.addEventListener("click", ({ target }) => target.closest(".citation") && dialog.close());
