@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import IO
 
-from weloom_pipeline.archive.copies import note_copy
+from weloom_pipeline.archive.copies import is_part_of_archive, note_copy
 from weloom_pipeline.archive.forgetting import finish_forgetting
 from weloom_pipeline.errors import WeLoomError
 from weloom_pipeline.progress import Progress
@@ -75,15 +75,11 @@ def scratch_folder(settings: Settings, purpose: str) -> Iterator[Path]:
 
 def check_destination(db: Connection, settings: Settings, path: Path, *, may_replace: bool) -> None:
     """An earlier export gives way to a new one. Any other file stays unless the user says otherwise."""
-    own = (settings.db_path, settings.profile_path, settings.root / ".env", settings.dagster_dir, settings.reports_dir)
-    resolved = path.resolve()
-    if any(resolved.is_relative_to(place.resolve()) for place in own) or str(resolved).startswith(
-        (f"{settings.db_path.resolve()}-", str(settings.staging_path.resolve()))
-    ):
+    if is_part_of_archive(settings, path):
         raise WeLoomError(f"{path} is part of the archive itself. Choose another place.")
     if path.is_dir():
         raise WeLoomError(f"{path} is a folder. Give a file's name.")
-    is_earlier_export = value(db, "select 1 from copies where path = ? and not is_backup", str(resolved))
+    is_earlier_export = value(db, "select 1 from copies where path = ? and not is_backup", str(path.resolve()))
     if path.exists() and not (may_replace or is_earlier_export):
         raise WeLoomError(f"{path} exists. Choose another name, or add --force to replace it.")
 

@@ -42,6 +42,7 @@ def unlink(settings: Settings, account_id: int, progress: Progress = silent) -> 
             raise WeLoomError("That account is linked to no other. See `weloom people`.")
         if person_id == OWNER:
             _choose(db, [account_id], False)
+            settle_owner(db, settings.owner_names)
         _detach(db, account_id)
         return get_person(db, account_id)
 
@@ -77,7 +78,7 @@ def remove_alias(settings: Settings, person_id: int, alias: str) -> Person:
 
 def _choose(db: Connection, account_ids: Sequence[int], is_owner: bool) -> None:
     for account_id in account_ids:
-        statement = "update accounts set owner_choice = ?1, is_owner = ?1 where account_id = ?2 returning 1"
+        statement = "update accounts set owner_choice = ?1, is_owner = is_owner or ?1 where account_id = ?2 returning 1"
         if not rows(db, statement, is_owner, account_id):
             raise NotFound(f"There is no account {account_id}. See `weloom people`.")
         if is_owner:

@@ -1,6 +1,10 @@
 """Take what a plan names out of the record, and out of everything drawn from it."""
 
+import json
+from itertools import chain
+
 import numpy as np
+from msgspec import structs
 
 from weloom_pipeline.archive.forget_plan import AMONG, Plan, Target, column
 from weloom_pipeline.archive.tombstones import bury
@@ -14,22 +18,17 @@ from weloom_pipeline.store.owner import settle_owner
 from weloom_pipeline.store.record import Connection, bump_revision, rows, value
 from weloom_pipeline.transforms.cleaning import ANSWER_SECONDS
 from weloom_pipeline.twin import forgetting as twin
-from weloom_pipeline.vocabulary import WEEK, WEEK_START, Reason
+from weloom_pipeline.vocabulary import RECORDS_PER_BLOCK, WEEK, WEEK_START, Reason
 
 
 def remove(db: Connection, settings: Settings, number: int, target: Target, plan: Plan) -> int:
     """Call it in a transaction, holding the run lock. Returns how many messages went."""
     singles = plan.single_messages
-    message_ids = column(db, f"select message_id from message_rows where chat_id {AMONG}", plan.whole_chats) + singles
-    gone = Forgotten(*map(frozenset, (message_ids, plan.touched_chats, plan.whole_chats, plan.people)))
-    for feature in (twin, memory, reports, search):
-        feature.forget(db, settings, gone)
-    del gone
-
+    count = _tell_features(db, settings, plan)
     masked = _masked_by_context(db, singles)
     bury(db, number, target, plan, sorted({*plan.quoting, *masked}))
     _retire_from_index(db, plan)
-    _blank_originals(db, message_ids + plan.quoting)
+    _blank_originals(db, plan)
     statement = f"""update message_rows set content = coalesce(words, content), words = null, quoted = null,
         clean_quoted = null, raw_ref = null where message_id {AMONG}"""
     column(db, statement, plan.quoting)
@@ -47,6 +46,18 @@ def remove(db: Connection, settings: Settings, number: int, target: Target, plan
     )
     _recount(db, list(plan.messages), bump_revision(db))
     settle_owner(db, settings.owner_names)
+    return count
+
+
+def _tell_features(db: Connection, settings: Settings, plan: Plan) -> int:
+    in_whole_chats = db.execute(f"select message_id from message_rows where chat_id {AMONG}", (str(plan.whole_chats),))
+    message_ids = frozenset(chain(plan.single_messages, chain.from_iterable(in_whole_chats)))
+    gone = Forgotten(message_ids, *map(frozenset, (plan.touched_chats, plan.whole_chats, plan.people)))
+    memory.forget(db, settings, gone)
+    # A memory rests on a message's own words. The others were shown its quotation too.
+    gone = structs.replace(gone, message_ids=message_ids.union(plan.quoting)) if plan.quoting else gone
+    for feature in (twin, reports, search):
+        feature.forget(db, settings, gone)
     return len(message_ids)
 
 
@@ -77,19 +88,21 @@ def _retire_from_index(db: Connection, plan: Plan) -> None:
     segments.retire_weeks(db, weeks)
 
 
-def _blank_originals(db: Connection, message_ids: list[int]) -> None:
-    refs = db.execute(
-        f"""select raw_ref from message_rows where message_id {AMONG} and raw_ref is not null
-        union all select raw_ref from message_variants where message_id {AMONG} and raw_ref is not null""",
-        (listed := str(message_ids),),
-    )
-    for block_id, indexes in raw.by_block(ref for (ref,) in refs).items():
+def _blank_originals(db: Connection, plan: Plan) -> None:
+    chosen = str(plan.whole_chats), str(plan.single_messages + plan.quoting)
+    is_chosen = f"(chat_id {AMONG} or message_id in (select value from json_each(?2)))"
+    variants = f"from message_variants v cross join message_rows using (message_id) where {is_chosen}"
+    statement = f"""
+        select raw_ref / {RECORDS_PER_BLOCK}, json_group_array(raw_ref % {RECORDS_PER_BLOCK})
+        from (select raw_ref from message_rows where {is_chosen} union all select v.raw_ref {variants})
+        where raw_ref is not null group by 1"""
+    for block_id, indexes in rows(db, statement, *chosen):
         block = value(db, "select records from raw_blocks where block_id = ?", block_id)
-        if left := block and raw.without(block, indexes):
+        if left := block and raw.without(block, set(json.loads(indexes))):
             db.execute("update raw_blocks set records = ? where block_id = ?", (left, block_id))
         else:
             db.execute("delete from raw_blocks where block_id = ?", (block_id,))
-    db.execute(f"delete from message_variants where message_id {AMONG}", (listed,))
+    db.execute(f"delete from message_variants where rowid in (select v.rowid {variants})", chosen)
 
 
 def _withhold_exports(db: Connection, plan: Plan) -> None:

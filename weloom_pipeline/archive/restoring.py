@@ -6,7 +6,7 @@ from contextlib import closing
 from pathlib import Path
 
 import apsw
-from msgspec import Struct, structs
+from msgspec import DecodeError, Struct, structs
 
 from weloom_pipeline.archive.backup import unpack_backup
 from weloom_pipeline.archive.carried import (
@@ -20,12 +20,15 @@ from weloom_pipeline.archive.carried import (
     scratch_path,
 )
 from weloom_pipeline.archive.copies import note_copy
+from weloom_pipeline.archive.forget_plan import column
 from weloom_pipeline.archive.open_form import unpack_archive
 from weloom_pipeline.archive.tables import blank_record, columns_by_table, is_record, quoted, replace_logic
 from weloom_pipeline.errors import WeLoomError
 from weloom_pipeline.progress import Progress, silent
+from weloom_pipeline.reports.ledger import load_entries
 from weloom_pipeline.settings import Settings
 from weloom_pipeline.store.files import run_lock, write_text
+from weloom_pipeline.store.owner import inherit_owner_names
 from weloom_pipeline.store.record import (
     SCHEMA_VERSION,
     get_meta,
@@ -41,8 +44,6 @@ from weloom_pipeline.store.record import (
 _PLACING = "placing"
 # What a build with nothing to import writes.
 _BOOKKEEPING = ("meta", "import_files", "copies", "sqlite_sequence")
-# These name files outside the archive, and are only ever shown.
-_OUTSIDE_PATHS = ("import_files", "copies")
 
 
 class Restored(Struct, frozen=True):
@@ -72,6 +73,7 @@ def restore(settings: Settings, path: Path, progress: Progress = silent) -> Rest
                 raise WeLoomError(f"{path} cannot be restored: {error}. Nothing was changed.") from None
             with opened(apart.db_path) as db:
                 note_copy(db, path, is_backup=True)
+                inherit_owner_names(db)
                 chats, messages = rows(db, "select count(*), coalesce(sum(message_count), 0) from sessions")[0]
                 lacks_index = get_meta(db, "derivation") is None
             if lacks_index:
@@ -109,16 +111,16 @@ def _verify(record: Path, progress: Progress) -> None:
                 for table, names in columns_by_table(model).items():
                     if found.get(table) != names:
                         raise BadCopy(f"its table {table} is not as its schema version has it")
-                    if "path" in names and table not in _OUTSIDE_PATHS:
-                        paths = rows(db, f"select distinct path from {quoted(table)} where path != ''")
-                        if not all(is_plain_path(str(path)) for (path,) in paths):
-                            raise BadCopy(f"its table {table} names a file outside the archive")
                 if (verdict := value(db, "pragma quick_check(1)")) != "ok":
                     raise BadCopy(f"its record is damaged ({verdict})")
                 with transaction(db):
                     replace_logic(db, model)
             db.pragma("journal_mode", "wal")
-    except (apsw.NotADBError, apsw.CorruptError, apsw.SQLError) as error:
+        with opened(record) as db:
+            named = [text for entry in load_entries(db).values() for text in (entry.path, entry.key)]
+            if not all(map(is_plain_path, [*named, *column(db, "select distinct path from report_chunks")])):
+                raise BadCopy("one of its reports names a file outside the archive")
+    except (apsw.NotADBError, apsw.CorruptError, apsw.SQLError, DecodeError) as error:
         raise BadCopy(f"its record is damaged ({error})") from None
     progress("Verifying", 1, 1)
 

@@ -1,27 +1,14 @@
-"""Leave the hashes that keep forgotten things from being imported again, list them, and lift them."""
+"""Leave the hashes that keep forgotten things from being imported again."""
 
-import json
 from collections.abc import Iterator
 
-from msgspec import Struct
-
 from weloom_pipeline.archive.forget_plan import AMONG, Plan, Target, column
-from weloom_pipeline.errors import NotFound, WeLoomError
-from weloom_pipeline.settings import Settings
+from weloom_pipeline.stages.sightings import is_provisional
 from weloom_pipeline.store import forgotten as keys
-from weloom_pipeline.store.files import run_lock
-from weloom_pipeline.store.record import Connection, opened, rows, transaction
+from weloom_pipeline.store.record import Connection, rows
 from weloom_pipeline.vocabulary import WEEK
 
 _FOOTPRINTS_A_WEEK = 3
-
-
-class Forgetting(Struct, frozen=True):
-    forgetting_id: int
-    kind: str
-    ids: list[int]
-    forgotten_at: int
-    messages: int
 
 
 def bury(db: Connection, number: int, target: Target, plan: Plan, changed: list[int]) -> None:
@@ -53,14 +40,15 @@ def bury(db: Connection, number: int, target: Target, plan: Plan, changed: list[
 def _chat_keys(db: Connection, chat_ids: list[int]) -> Iterator[int]:
     """`stages/forgotten.py` looks for these."""
     statement = f"""
-        select chat_id, platform, source_account_id, exporter_id, display_name, first_time
+        select chat_id, platform, source_account_id, exporter_id, display_name, session_type = 'group', first_time
         from sessions where chat_id {AMONG}"""
     sample = f"""
         select create_time, content from message_rows where chat_id = ? and create_time >= ?
         order by create_time, ordinal limit {_FOOTPRINTS_A_WEEK}"""
-    for chat_id, platform, source, exporter, title, time in rows(db, statement, str(chat_ids)):
+    for chat_id, platform, source, exporter, title, is_group, time in rows(db, statement, str(chat_ids)):
         yield from (keys.chat_key(platform, source, exporter), keys.chat_key(platform, source, keys.ANYONE))
         yield keys.title_key(platform, title)
+        yield keys.title_key(platform, title, had_no_id=is_provisional(platform, source, is_group))
         while said := rows(db, sample, chat_id, time):
             yield from (keys.footprint_key(platform, *row) for row in said)
             time = said[-1][0] + WEEK
@@ -68,6 +56,9 @@ def _chat_keys(db: Connection, chat_ids: list[int]) -> Iterator[int]:
 
 def _labels(db: Connection, target: Target, plan: Plan) -> list[str]:
     labels = [f"{target.kind[0]}{number}" for number in target.ids]
+    if target.kind == "message":
+        event_ids = column(db, f"select source_id from message_rows where message_id {AMONG}", target.ids)
+        labels += [*map(str, target.ids), *filter(None, event_ids)]
     if target.kind == "chat":
         for name in ("display_name", "session_id", "source_account_id"):
             labels += column(db, f"select {name} from sessions where chat_id {AMONG}", plan.whole_chats)
@@ -75,29 +66,3 @@ def _labels(db: Connection, target: Target, plan: Plan) -> list[str]:
         statement = f"select {name} from accounts left join account_names n using (account_id) where account_id {AMONG}"
         labels += filter(None, column(db, statement, plan.barred_accounts))
     return labels
-
-
-def list_forgettings(db: Connection) -> list[Forgetting]:
-    listed = rows(db, "select forgetting_id, kind, ids, forgotten_at, message_count from forgettings order by 1")
-    return [Forgetting(number, kind, json.loads(ids), time, count) for number, kind, ids, time, count in listed]
-
-
-def lift(settings: Settings, wanted: str) -> Forgetting:
-    """Let imports bring something back. `wanted` is `f3`, or the name or id that it was forgotten by."""
-    with opened(settings.db_path) as db, run_lock(settings.storage_dir), transaction(db):
-        listed = list_forgettings(db)
-        labelled = column(db, f"select forgetting_id from tombstones where key {AMONG}", [keys.label_key(wanted)])
-        found = [entry for entry in listed if f"f{entry.forgetting_id}" == wanted.strip().lower()] or [
-            entry for entry in listed if entry.forgetting_id in labelled
-        ]
-        if not found:
-            raise NotFound(f"Nothing was forgotten as {wanted}. See `weloom forget --list`.")
-        if len(found) > 1:
-            choices = ", ".join(f"f{entry.forgetting_id}" for entry in found)
-            raise WeLoomError(f"{wanted} could be {choices}. Use one of these ids; see `weloom forget --list`.")
-        if keys.has_unfinished_forgetting(db):
-            raise WeLoomError("An earlier forget was cut short. Run `weloom build` to finish it, then lift it.")
-        for table in ("forgettings", "tombstones", "message_tombstones"):
-            db.execute(f"delete from {table} where forgetting_id = ?", (found[0].forgetting_id,))
-        db.execute("delete from import_files where digest in withheld_exports; delete from withheld_exports")
-        return found[0]

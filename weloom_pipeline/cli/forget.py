@@ -1,15 +1,16 @@
 """`weloom forget`: say what will go, remove it, and lift that again."""
 
 import sys
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Literal
 
 import msgspec
 import typer
 
 from weloom_pipeline.cli.common import AsJson, clock, print_json, progress_bar, say, settings_for, warn
-from weloom_pipeline.errors import WeLoomError
+from weloom_pipeline.errors import NotFound, WeLoomError
 from weloom_pipeline.settings import Settings
-from weloom_pipeline.store.record import opened
+from weloom_pipeline.store.people import find_chat, find_person
+from weloom_pipeline.store.record import Connection, opened
 
 if TYPE_CHECKING:
     from weloom_pipeline.archive.forget_plan import Preview
@@ -44,8 +45,27 @@ def _remind(gone: "Preview") -> None:
             say(f"  {label}: {path}")
 
 
+def _find(db: Connection, kind: str, names: list[str]) -> list[int]:
+    """Asking again, as after a kill, is no error."""
+    from weloom_pipeline.archive.lifting import forgettings_named
+    from weloom_pipeline.archive.reading import find_message
+
+    ids = []
+    for wanted in names:
+        try:
+            if kind == "message":
+                ids.append(find_message(db, wanted))
+            else:
+                ids.append(find_chat(db, wanted).chat_id if kind == "chat" else find_person(db, wanted).person_id)
+        except NotFound:
+            if not any(entry.kind == kind for entry in forgettings_named(db, wanted)):
+                raise
+            warn(f"{wanted} is already forgotten.")
+    return ids
+
+
 def _list(settings: Settings, as_json: bool) -> None:
-    from weloom_pipeline.archive.tombstones import list_forgettings
+    from weloom_pipeline.archive.lifting import list_forgettings
 
     with opened(settings.db_path) as db:
         listed = list_forgettings(db)
@@ -60,7 +80,7 @@ def _list(settings: Settings, as_json: bool) -> None:
 
 
 def _lift(settings: Settings, wanted: str, as_json: bool) -> None:
-    from weloom_pipeline.archive.tombstones import lift
+    from weloom_pipeline.archive.lifting import lift
 
     lifted = lift(settings, wanted)
     if as_json:
@@ -86,8 +106,6 @@ def forget(
     """Remove chats, people or messages for good, with all that was drawn from them. Repeat an option for several."""
     from weloom_pipeline.archive import forgetting
     from weloom_pipeline.archive.forget_plan import Target, preview
-    from weloom_pipeline.archive.reading import find_message
-    from weloom_pipeline.store.people import find_chat, find_person
 
     settings = settings_for(context)
     if sum(map(bool, (chat, person, message, lists, lift))) != 1:
@@ -103,12 +121,10 @@ def forget(
         return _lift(settings, lift, as_json)
 
     with opened(settings.db_path) as db:
-        if chat:
-            target = Target("chat", [find_chat(db, wanted).chat_id for wanted in chat])
-        elif person:
-            target = Target("person", [find_person(db, wanted).person_id for wanted in person])
-        else:
-            target = Target("message", [find_message(db, wanted) for wanted in message or ()])
+        kind: Literal["chat", "person", "message"] = "chat" if chat else "person" if person else "message"
+        if not (ids := _find(db, kind, chat or person or message or [])):
+            return print_json({"forgotten": True, "messages": 0}) if as_json else None
+        target = Target(kind, ids)
         gone = preview(db, settings, target)
     for line in _describe(gone):
         (warn if as_json else say)(line)

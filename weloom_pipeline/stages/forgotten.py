@@ -3,16 +3,16 @@
 import json
 from collections import defaultdict
 from dataclasses import dataclass, field
+from itertools import groupby
 from typing import NamedTuple
 
 import polars as pl
 
-from weloom_pipeline.sources.rows import BY_NAME
 from weloom_pipeline.stages.identity import Identities, Session
 from weloom_pipeline.stages.quoting import Reply, find_quoting
 from weloom_pipeline.stages.work import StagedExport, StagedFile, Work
 from weloom_pipeline.store import forgotten as keys
-from weloom_pipeline.store.raw import by_block, pack, without
+from weloom_pipeline.store.raw import pack, without
 from weloom_pipeline.store.record import rows, transaction, value
 from weloom_pipeline.vocabulary import RECORDS_PER_BLOCK, WEEK, Kind
 
@@ -100,9 +100,9 @@ def _forgotten_chats(work: Work, identities: Identities, buried: set[int], accou
         if buried
         and chat_id not in known
         and (
-            (session.session_type == "private" and chat_id in with_them)
+            (not session.is_group and chat_id in with_them)
             or not buried.isdisjoint(_keys_of(session))
-            or (session.source_account_id.startswith(BY_NAME) and _has_footprints(work, identities, session, buried))
+            or (session.is_provisional and _has_footprints(work, identities, session, buried))
         )
     }
 
@@ -110,10 +110,10 @@ def _forgotten_chats(work: Work, identities: Identities, buried: set[int], accou
 def _keys_of(session: Session) -> list[int]:
     """The counterparts of the keys that `archive/tombstones.py` leaves."""
     platform, source, exporter = session.platform, session.source_account_id, session.exporter_id
-    found = [keys.chat_key(platform, f"{BY_NAME}{session.display_name}", keys.ANYONE)]
-    if source.startswith(BY_NAME):
-        return [*found, keys.title_key(platform, session.display_name)]
-    if session.session_type == "group" or not exporter:
+    found = [keys.title_key(platform, session.display_name, had_no_id=True)]
+    if session.is_provisional:
+        found.append(keys.title_key(platform, session.display_name))
+    if session.is_group or not exporter:
         return [*found, keys.chat_key(platform, source, keys.ANYONE)]
     return [*found, *(keys.chat_key(platform, *ids) for ids in ((source, exporter), (source,), (exporter, source)))]
 
@@ -223,7 +223,8 @@ def _strip_quotations(work: Work, refs: set[int]) -> None:
         where raw_ref in (from chosen)""",
         chosen=_chosen(list(refs)),
     )
-    for block, indexes in by_block(refs).items():
+    for block, in_block in groupby(sorted(refs), lambda ref: ref // RECORDS_PER_BLOCK):
+        indexes = {ref % RECORDS_PER_BLOCK for ref in in_block}
         records = work.staging.query(f"select records from blocks where block = {block}").item()
         blanked = without(records, indexes) or pack(json.dumps([None] * RECORDS_PER_BLOCK).encode())
         statement = f"update blocks set records = (from blanked) where block = {block}"

@@ -16,6 +16,7 @@ class Forgotten(Struct, frozen=True):
     """Given to each feature's `forget` inside the transaction, while the record still holds the rows."""
 
     message_ids: frozenset[int]
+    """For every feature but memory, with the replies that stay and lose their quotation of these."""
     touched_chats: frozenset[int]
     """Every chat that loses a message."""
     whole_chats: frozenset[int]
@@ -44,8 +45,9 @@ def chat_key(platform: str, source_id: str, exporter_id: str | None = None) -> i
     return key_of("chat", platform, source_id, exporter_id or "")
 
 
-def title_key(platform: str, title: str) -> int:
-    return key_of("title", platform, title)
+def title_key(platform: str, title: str, *, had_no_id: bool = False) -> int:
+    """A title settles it only where the forgotten chat had no id, or the one on offer has none."""
+    return key_of("title", platform, title, had_no_id)
 
 
 def footprint_key(platform: str, create_time: int, content: str | None) -> int:

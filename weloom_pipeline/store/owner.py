@@ -5,6 +5,7 @@ other, neither counts as the owner until the user says which: a wrong guess woul
 """
 
 import json
+import time
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from itertools import permutations
@@ -92,9 +93,14 @@ class _Evidence:
 
 def settle_owner(db: Connection, owner_names: Sequence[str]) -> None:
     """The user's word comes first, then an export's own marker, then WELOOM_OWNER_NAME."""
+    if owner_names:
+        set_meta(db, "inherited_owner_names", None)
+    owner_names = owner_names or json.loads(get_meta(db, "inherited_owner_names") or "[]")
+    set_meta(db, "owner_names", json.dumps(list(owner_names)))
     evidence = _Evidence(db, owner_names)
     contests = list(evidence.contests())
     owners = evidence.candidates - {account for account, _, _ in contests}
+    _note_former_owners(db, owners)
     db.execute(f"update accounts set is_owner = {_AMONG} where is_owner != ({_AMONG})", (json.dumps(list(owners)),))
     in_doubt = {account for *pair, must_ask in contests if must_ask for account in pair}
     set_meta(db, "owner_doubts", json.dumps(sorted(in_doubt)))
@@ -107,6 +113,22 @@ def settle_owner(db: Connection, owner_names: Sequence[str]) -> None:
             and (me.platform, me.source_id) = (sessions.platform, source_account_id)
             and (friend.platform, friend.source_id) = (sessions.platform, exporter_id)"""
     )
+
+
+def _note_former_owners(db: Connection, owners: set[int]) -> None:
+    speaking = "select account_id from accounts join members using (account_id) where is_owner and message_count"
+    former = former_owners(db) | {account: int(time.time()) for (account,) in rows(db, speaking)}
+    set_meta(db, "former_owners", json.dumps([entry for entry in former.items() if entry[0] not in owners]))
+
+
+def former_owners(db: Connection) -> dict[int, int]:
+    """The accounts once taken for the owner's, and when that ended. What was written by then drew on their words."""
+    return dict(json.loads(get_meta(db, "former_owners") or "[]"))
+
+
+def inherit_owner_names(db: Connection) -> None:
+    """A restored archive has no .env yet, so it goes on by the names it had until WELOOM_OWNER_NAME is set."""
+    set_meta(db, "inherited_owner_names", get_meta(db, "owner_names"))
 
 
 def owner_questions(db: Connection) -> list[str]:

@@ -1,7 +1,6 @@
 """Original records, kept in compressed blocks."""
 
-from collections import defaultdict
-from collections.abc import Container, Iterable
+from collections.abc import Container
 
 import msgspec
 import zstandard
@@ -24,14 +23,6 @@ def unpack(block: bytes) -> list[msgspec.Raw]:
 def keep_only(block: bytes, indexes: Container[int]) -> bytes:
     """The block with every other record blanked, so that the kept ones stay where they are."""
     return pack(msgspec.json.encode([record if at in indexes else None for at, record in enumerate(unpack(block))]))
-
-
-def by_block(raw_refs: Iterable[int]) -> dict[int, set[int]]:
-    """Each block's id, with the indexes in it that these refer to."""
-    blocks = defaultdict(set)
-    for raw_ref in raw_refs:
-        blocks[raw_ref // RECORDS_PER_BLOCK].add(raw_ref % RECORDS_PER_BLOCK)
-    return blocks
 
 
 def without(block: bytes, indexes: Container[int]) -> bytes | None:

@@ -5,8 +5,8 @@ import pytest
 
 from weloom_pipeline.archive.forget_plan import Target, preview
 from weloom_pipeline.archive.forgetting import forget
+from weloom_pipeline.archive.lifting import lift, list_forgettings
 from weloom_pipeline.archive.reading import originals
-from weloom_pipeline.archive.tombstones import lift, list_forgettings
 from weloom_pipeline.errors import NotFound, WeLoomError
 from weloom_pipeline.stages.audits import row_counts_reconcile
 from weloom_pipeline.stages.pending import needs_build, offered_files
