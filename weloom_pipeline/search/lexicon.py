@@ -37,8 +37,9 @@ INTENTS = {
         "when": r"\bwhen\b(?! (?:he|she|they|i|we|it)\b)|\b(?:what|which) (?:time|date|day|week|month|year)\b|how long"
         r"|什么时[候间]|啥时|何时|哪一?[天年]|几[点号月]|多久|日期",
         "who": r"\bwho(?:m|se)?\b|谁|哪一?位|什么人",
-        "where": r"\bwhere\b|\b(?:what|which)
-    (?:place|city|countr|state)|哪[里儿]|[在去到]哪(?![一个些])|什么地方|地址",     "why": r"\bwhy\b|\breason|为什么|为啥|为何|因为什么|原因",
+        "where": r"\bwhere\b|\b(?:what|which) (?:place|city|countr|state)"
+        r"|哪[里儿]|[在去到]哪(?![一个些])|什么地方|地址",
+        "why": r"\bwhy\b|\breason|为什么|为啥|为何|因为什么|原因",
         "number": r"\bhow (?:many|much|old|often)\b|多少|多大|几[个次岁位只]",
         "first": r"\bfirst time\b|\b(?:i|we|you|he|she|they|did \w+|who) first\b|\bearliest\b|第一次|最早|首次|头一次",
         "last": r"\blast time\b|\b(?:i|we|you|he|she|they|did \w+|who) last\b|\blatest\b|\bmost recent"
