@@ -53,12 +53,16 @@ def _run(workspace: Workspace, name: str, step: Callable[[Work], Figures]) -> Re
         is_group="boolean: Whether it is a group",
     ),
 )  # fmt: skip
-def raw_sessions(config: ImportConfig, workspace: Place) -> Result:
+def raw_sessions(context: dg.AssetExecutionContext, config: ImportConfig, workspace: Place) -> Result:
     """One chat of one new or changed export, parsed into staging. A bad file is named and left out."""
     paths = [Path(path) for path in config.paths] if config.reads_exports else None
     with plain_failures():
         finish_forgetting(workspace.settings, workspace.progress)
-        return materialized(steps.start_build(workspace.settings, paths, workspace.progress))
+        figures = steps.start_build(workspace.settings, paths, workspace.progress)
+    if paths is not None:
+        # Nothing makes the exports, so without this they would show as missing for ever.
+        context.log_event(dg.AssetMaterialization(exports.key, metadata={"files": figures["files offered"]}))
+    return materialized(figures)
 
 
 @dg.asset(
