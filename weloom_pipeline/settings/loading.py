@@ -1,6 +1,8 @@
 """Turn `.env`, the environment and command-line overrides into `Settings`."""
 
+import io
 import os
+import re
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any, Literal, get_args, get_origin
@@ -15,6 +17,8 @@ from weloom_pipeline.settings.core import Settings
 from weloom_pipeline.settings.group import Group
 
 HOME_VARIABLE = "WELOOM_HOME"
+_NAME = re.compile(r"[A-Za-z0-9_.-]+")
+_QUOTED_VALUE = re.compile(r"""^(?P<name>[^#=\n]+=[^\S\n]*)["'“‘](?P<value>.*?)["'”’](?=[^\S\n]*(?:#.*)?$)""", re.M)
 
 
 def load_settings(root: Path | None = None, overrides: Mapping[str, object] | None = None) -> Settings:
@@ -44,16 +48,30 @@ def named_fields(group: type[Group]) -> Iterator[tuple[str, FieldInfo]]:
 
 def _read_env_file(path: Path) -> dict[str, str]:
     if not path.is_file():
+        if path.with_name(".env.txt").is_file():
+            raise WeLoomError(f"The editor saved your settings as {path}.txt. Rename that file to .env.")
         return {}
     try:
-        with path.open(encoding="utf-8-sig") as stream:
-            bindings = list(parse_stream(stream))
+        text = path.read_text(encoding="utf-8-sig")
     except UnicodeDecodeError:
         raise WeLoomError(f"{path} is not UTF-8 text. Save it again as UTF-8.") from None
-    for binding in bindings:
-        if binding.error or (binding.key and binding.value is None):
-            raise WeLoomError(f"{path}, line {binding.original.line}: write a setting as NAME=value.")
-    return {binding.key.upper(): binding.value or "" for binding in bindings if binding.key}
+    except OSError as error:
+        raise WeLoomError(f"{path} cannot be read: {error.strerror}.") from None
+    values = {}
+    for binding in parse_stream(io.StringIO(_QUOTED_VALUE.sub(_quote_literally, text))):
+        if binding.error or (binding.key and (binding.value is None or not _NAME.fullmatch(binding.key))):
+            written = binding.original.string
+            line = binding.original.line + written[: len(written) - len(written.lstrip())].count("\n")
+            raise WeLoomError(f"{path}, line {line}: write a setting as NAME=value, and start a comment with #.")
+        if binding.key:
+            values[binding.key.upper()] = binding.value or ""
+    return values
+
+
+def _quote_literally(found: re.Match[str]) -> str:
+    """A Windows path in quotes holds no escapes, and the curly quotes that editors type are quotes too."""
+    literal = found["value"].replace("\\", "\\\\").replace('"', '\\"')
+    return f'{found["name"]}"{literal}"'
 
 
 def _convert(group: type[Group], values: Mapping[str, str], root: Path) -> dict[str, Any]:

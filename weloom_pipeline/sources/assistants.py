@@ -6,7 +6,6 @@ from msgspec import Raw, Struct
 
 from weloom_pipeline.errors import BadExport
 from weloom_pipeline.sources.rows import SELF, Chat, Loose, Part, Row, as_id, parts_of
-from weloom_pipeline.vocabulary import Kind
 
 ASSISTANT = "assistant"
 
@@ -45,6 +44,5 @@ def conversation(
     for turn in turns:
         time = max(time or 0, turn.time or 0) or None
         sender, shown, msg_type = (SELF, None, "prompt") if turn.is_human else (ASSISTANT, assistant, "answer")
-        kind = Kind.TEXT if turn.text else Kind.OTHER
-        rows.append(Row(time, sender, shown, turn.is_human, turn.source_id, msg_type, kind.value, turn.text))
+        rows.append(Row(time, sender, shown, turn.is_human, turn.source_id, msg_type, 0, turn.text))
     yield from parts_of(chat, rows, [turn.record for turn in turns])

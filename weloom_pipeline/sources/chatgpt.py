@@ -93,8 +93,8 @@ def _turn(key: str, message: Message | None, record: Raw, zone: tzinfo) -> Turn 
     is_hidden = message.metadata and as_flag(message.metadata.is_visually_hidden_from_conversation)
     if is_hidden or role not in ("user", "assistant") or content.content_type not in ("text", "multimodal_text"):
         return None
-    pieces = (part.text if isinstance(part, Piece) else part for part in content.parts or ())
-    text = "\n".join(str(piece) for piece in pieces if piece)
+    pieces = [part.text if isinstance(part, Piece) else part for part in content.parts or ()]
+    text = "\n".join(map(str, filter(None, pieces)))
     if "\ue200" in text:
         text = _CITATION.sub("", text)
     return Turn(as_id(message.id) or key, role == "user", as_time(message.create_time, zone), text, record)

@@ -2,14 +2,18 @@
 
 import codecs
 from collections.abc import Iterator
+from contextlib import suppress
 from functools import cached_property
 from typing import TypeVar
 
+from msgspec import Raw
+
 from weloom_pipeline.errors import BadExport
-from weloom_pipeline.sources import limits
+from weloom_pipeline.sources import jsonio, limits
 from weloom_pipeline.sources.cursor import Cursor, cursor_on
 from weloom_pipeline.sources.files import ExportFile
-from weloom_pipeline.sources.jsonio import NOT_UTF8, decode
+from weloom_pipeline.sources.jsonio import DECODING_ERRORS, NOT_UTF8, decode, decoder
+from weloom_pipeline.vocabulary import RECORDS_PER_BLOCK
 
 T = TypeVar("T")
 
@@ -22,7 +26,7 @@ class Document:
     def __init__(self, file: ExportFile) -> None:
         self.file = file
         with file.open() as stream:
-            self.opening = stream.read(16384).removeprefix(codecs.BOM_UTF8)
+            self.opening = stream.read(jsonio.BLOCK_BYTES).removeprefix(codecs.BOM_UTF8)
         self.is_partial = False
         """Whether fields may follow `messages` that have not been read."""
 
@@ -34,7 +38,7 @@ class Document:
         return None if raw == b"null" else decode(raw, kind)
 
     def raw(self, name: str) -> bytes:
-        """A field as JSON; only its opening mark for `messages` and `chats`."""
+        """A field as JSON. Of `messages` and `chats` it may be only the opening mark."""
         return self._fields.get(name, b"")
 
     def look_further(self) -> bool:
@@ -46,11 +50,16 @@ class Document:
 
     def messages(self, kind: type[T]) -> Iterator[tuple[list[T], bytes]]:
         """The top-level `messages` list in blocks. The file's end is checked too, so a cut-off one is refused."""
+        if self._small and len(listed := self._small.get("messages", b"")) > 2:
+            with suppress(*DECODING_ERRORS):
+                if 0 < len(records := decoder(list[kind]).decode(listed)) <= RECORDS_PER_BLOCK:  # type: ignore[valid-type]
+                    yield records, listed
+                    return
         with cursor_on(self.file) as cursor:
             for key in cursor.fields():
                 if key == "messages":
                     yield from cursor.blocks(kind)
-                elif len(self.raw(key)) > 1:
+                elif key != "avatars" and self.has(key):
                     cursor.value()
                 else:
                     cursor.skip()
@@ -67,7 +76,17 @@ class Document:
             cursor.finish()
 
     @cached_property
+    def _small(self) -> dict[str, bytes] | None:
+        """A sound object that fits one block is taken apart in one call. People bring thousands of those."""
+        if self.file.size < jsonio.BLOCK_BYTES:
+            with suppress(*DECODING_ERRORS):
+                return {key: bytes(raw) for key, raw in decoder(dict[str, Raw]).decode(self.opening).items()}
+        return None
+
+    @cached_property
     def _fields(self) -> dict[str, bytes]:
+        if self._small and self._small.get("messages", b"").startswith(b"[") and "chats" not in self._small:
+            return self._small
         if self.opening.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)) or b"\0" in self.opening[:4]:
             raise BadExport(NOT_UTF8)
         return self._read_fields(stops_at_messages=True)

@@ -4,6 +4,7 @@ import os
 import stat
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path, PurePosixPath, PureWindowsPath
 from typing import IO
 
@@ -40,7 +41,7 @@ class ExportFile:
     problem: str | None = None
     """Why it cannot be opened, where that is known beforehand."""
 
-    @property
+    @cached_property
     def label(self) -> str:
         """The path as it is stored and shown."""
         return as_text(str(self.path))

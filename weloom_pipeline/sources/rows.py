@@ -119,6 +119,8 @@ _FLAGS = {"": None, "null": None} | {
 
 def as_time(value: Loose, zone: tzinfo) -> int | None:
     """Unix seconds from seconds, milliseconds or ISO text. `zone` serves text that names none."""
+    if value and not isinstance(value, str) and 1 <= value < LAST_TIME:
+        return int(value)
     if not value or (isinstance(value, str) and not (value := value.strip())):
         return None
     try:

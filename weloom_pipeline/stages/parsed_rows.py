@@ -9,13 +9,14 @@ import numpy as np
 import polars as pl
 
 from weloom_pipeline.sources.rows import Part
-from weloom_pipeline.store.raw import pack
+from weloom_pipeline.store.raw import pack_all
 from weloom_pipeline.store.staging import Staging
 from weloom_pipeline.transforms.columns import PARSED
 from weloom_pipeline.vocabulary import RECORDS_PER_BLOCK
 
 _FLUSH_BYTES = 24_000_000
 _FLUSH_ROWS = 120_000
+_GETTERS = [attrgetter(name) for name in PARSED]
 
 
 class RowWriter:
@@ -29,8 +30,8 @@ class RowWriter:
 
     def add(self, export: int, part: Part) -> None:
         # While the rows are still in the processor's cache.
-        for name, column in self._columns.items():
-            column.extend(map(attrgetter(name), part.rows))
+        for getter, column in zip(_GETTERS, self._columns.values(), strict=True):
+            column.extend(map(getter, part.rows))
         self._parts.append((export, len(part.rows), part.records))
         self._bytes += len(part.records)
         if self._bytes > _FLUSH_BYTES or len(self._columns["kind"]) > _FLUSH_ROWS:
@@ -65,5 +66,5 @@ class RowWriter:
             export=pl.Series(exports.repeat(sizes)), raw_ref=pl.Series(offsets.repeat(sizes) + np.arange(frame.height))
         )
         self._staging.append("parsed", frame.drop_nulls("create_time"))
-        records = pl.Series([pack(part[2]) for part in parts], dtype=pl.Binary)
+        records = pl.Series(pack_all([part[2] for part in parts]), dtype=pl.Binary)
         self._staging.append("blocks", pl.DataFrame({"block": blocks, "size": sizes, "records": records}))

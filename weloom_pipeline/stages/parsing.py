@@ -1,10 +1,12 @@
 """The first step: read the new and changed exports into staging."""
 
 import hashlib
+import os
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
+from functools import partial
 
 from weloom_pipeline.errors import BadExport
 from weloom_pipeline.sources import limits
@@ -36,15 +38,19 @@ def parse_exports(work: Work, offered: Sequence[ExportFile], *, skips_known: boo
     whole = "select digest from import_files where digest not null and rejection is null and not instr(stamp, '|')"
     imported = {digest for (digest,) in rows(work.db, whole) if skips_known}
     names = {digest.partition(":")[0] for digest in imported}
-    with ThreadPoolExecutor(1) as helping:
-        reader = _Reader(work, RowWriter(work.staging, helping), sum(file.size for file in changed))
-        outcomes: list[tuple[list[_Reading], Future[str] | None]] = []
+    with ThreadPoolExecutor(1) as writing, ThreadPoolExecutor(1) as hashing:
+        reader = _Reader(work, RowWriter(work.staging, writing), sum(file.size for file in changed))
+        outcomes: list[tuple[list[_Reading], str | None]] = []
         for place, file in enumerate(changed):
-            digest = helping.submit(_digest, file) if names and _name_key(file) in names else None
-            readings = [] if digest and digest.result() in imported else list(reader.read(file, place))
-            if not digest and any(not reading.refusal for reading in readings):
-                digest = helping.submit(_digest, file)
-            outcomes.append((readings, digest))
+            # A small file is hashed sooner than handed over, and a huge one may be about to be refused.
+            early = hashing.submit(_digest, file) if limits.MB < file.size < 2 * limits.GB else None
+            digest = early.result if early else partial(_digest, file)
+            is_copy = bool(names) and _name_key(file) in names and digest() in imported
+            readings = [] if is_copy else list(reader.read(file, place))
+            is_read = is_copy or any(not reading.refusal for reading in readings)
+            # A file that changed meanwhile gets a digest that fits no file, so that it is read again.
+            suffix = "" if is_read and describe(file.path).stamp == file.stamp else "-"
+            outcomes.append((readings, digest() + suffix if is_read else None))
             reader.finish_file(file)
         reader.writer.close()
 
@@ -122,7 +128,7 @@ class _Reader:
         reading.exports = list(found.values())
 
 
-def _staged(work: Work, file: ExportFile, readings: list[_Reading], digest: Future[str] | None) -> list[StagedFile]:
+def _staged(work: Work, file: ExportFile, readings: list[_Reading], digest: str | None) -> list[StagedFile]:
     """The file's entry for the record, then one for each of its members that was refused."""
     accepted = [reading for reading in readings if not reading.refusal]
     refused = {reading.label: reading.refusal for reading in readings if reading.refusal}
@@ -132,7 +138,7 @@ def _staged(work: Work, file: ExportFile, readings: list[_Reading], digest: Futu
     entry = StagedFile(
         file.label,
         stamp,
-        digest.result() if digest and (accepted or not readings) else None,
+        digest if accepted or not readings else None,
         ",".join(sorted({reading.format for reading in accepted if reading.format})) or None,
         rows_read=sum(reading.rows for reading in accepted),
         rejection=str(own) if own else None,
@@ -148,14 +154,13 @@ def _name_key(file: ExportFile) -> str:
 
 
 def _digest(file: ExportFile) -> str:
-    """Recognises a moved or copied file. One that changed while it was read gets a digest that fits no file."""
+    """Recognises a moved or copied file."""
     content = hashlib.sha256()
     try:
-        for path in (file.path, *file.chunks) if not file.problem else ():
+        for path in (file.path, *file.chunks):
             with path.open("rb", buffering=0) as stream:
                 while data := stream.read(min(file.size + 1, 4 * limits.MB)):
                     content.update(data)
-        is_as_found = describe(file.path).stamp == file.stamp
     except OSError:
-        is_as_found = False
-    return f"{_name_key(file)}:{content.hexdigest()}{'' if is_as_found else '-'}"
+        content.update(os.urandom(16))
+    return f"{_name_key(file)}:{content.hexdigest()}"

@@ -16,6 +16,13 @@ def pack(records: bytes) -> bytes:
     return zstandard.ZstdCompressor(level=1, write_checksum=True).compress(records)
 
 
+def pack_all(arrays: list[bytes]) -> list[bytes]:
+    """`pack` for many, without taking the GIL back between them."""
+    compressor = zstandard.ZstdCompressor(level=1, write_checksum=True)
+    packed = compressor.multi_compress_to_buffer(arrays) if arrays else ()  # type: ignore[arg-type]
+    return [packed[at].tobytes() for at in range(len(arrays))]
+
+
 def unpack(block: bytes) -> list[msgspec.Raw]:
     return msgspec.json.decode(zstandard.decompress(block), type=list[msgspec.Raw])
 
