@@ -1,10 +1,12 @@
 """What a model call takes and gives, whoever the provider is."""
 
+import operator
 from collections.abc import Sequence
 from typing import Any, Literal
 
 import msgspec
 from msgspec import Struct
+from msgspec.structs import astuple
 
 from weloom_pipeline.settings.model import ModelSettings
 from weloom_pipeline.text.tokens import estimate_tokens
@@ -69,7 +71,10 @@ class Usage(Struct, frozen=True):
     output_tokens: int = 0
 
     def __add__(self, other: "Usage") -> "Usage":
-        return Usage(*map(sum, zip(msgspec.structs.astuple(self), msgspec.structs.astuple(other), strict=True)))
+        return Usage(*map(operator.add, astuple(self), astuple(other)))
+
+    def __sub__(self, other: "Usage") -> "Usage":
+        return Usage(*map(operator.sub, astuple(self), astuple(other)))
 
     def cost(self, prices: ModelSettings) -> float:
         return prices.cost(self.input_tokens, self.output_tokens, self.cached_tokens)

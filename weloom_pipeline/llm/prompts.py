@@ -2,55 +2,55 @@
 
 import hashlib
 import re
-from functools import cache
+from functools import lru_cache
 from pathlib import Path
 
-from jinja2 import FileSystemLoader, StrictUndefined, TemplateError
+from jinja2 import FileSystemLoader, StrictUndefined, Template, TemplateError
 from jinja2.sandbox import SandboxedEnvironment
 
 from weloom_pipeline.errors import WeLoomError
 from weloom_pipeline.settings import Settings
 
 BUILT_IN = Path(__file__).parent.parent / "prompts"
+_TAG_START = re.compile(r"<(?=\s{0,9}(?:/|\w{1,30}\s{0,9}>)|[|｜])")
 
 
 def fence(text: str, label: str = "chat") -> str:
-    """Text between tags that it cannot close, and without the markers that local models read as a change of role."""
-    inert = re.sub(rf"<(?=\s*/?\s*{re.escape(label)}\b|[|｜])", "‹", text, flags=re.IGNORECASE)
-    return f"<{label}>\n{inert}\n</{label}>"
+    """Text between tags, unable to open or close one, or to pass for the marker of a local model's roles."""
+    return f"<{label}>\n{_TAG_START.sub('‹', text)}\n</{label}>"
 
 
 def render(settings: Settings, name: str, /, **values: object) -> str:
     try:
-        return _environment(settings.prompts_dir).get_template(f"{name}.md").render(values).strip()
-    except (TemplateError, UnicodeDecodeError) as error:
-        raise _unusable(settings, name, error) from None
+        return _compiled(_source(settings, name)).render(values).strip()
+    except TemplateError as error:
+        raise _unusable(settings, name, str(error)) from None
 
 
 def template_hash(settings: Settings, name: str) -> str:
     """Changes when the template in use does."""
+    return hashlib.sha256(_source(settings, name).encode()).hexdigest()[:16]
+
+
+def _source(settings: Settings, name: str) -> str:
+    """Read each time, so that a running server follows the user's edits."""
+    own = settings.prompts_dir / f"{name}.md"
     try:
-        source, _, _ = _loader(settings.prompts_dir).get_source(_environment(settings.prompts_dir), f"{name}.md")
-    except UnicodeDecodeError as error:
-        raise _unusable(settings, name, error) from None
-    return hashlib.sha256(source.encode()).hexdigest()[:16]
+        return (own if own.is_file() else BUILT_IN / own.name).read_text(encoding="utf-8-sig")
+    except UnicodeDecodeError:
+        raise _unusable(settings, name, "it is not UTF-8 text") from None
 
 
-def _unusable(settings: Settings, name: str, error: Exception) -> WeLoomError:
-    cause = "it is not UTF-8 text" if isinstance(error, UnicodeDecodeError) else str(error)
+def _unusable(settings: Settings, name: str, cause: str) -> WeLoomError:
     path = settings.prompts_dir / f"{name}.md"
     return WeLoomError(f"The prompt {path} cannot be used: {cause}. Mend it, or remove it to use the built-in one.")
 
 
-def _loader(overrides: Path) -> FileSystemLoader:
-    return FileSystemLoader([overrides, BUILT_IN], encoding="utf-8-sig")
-
-
-@cache
-def _environment(overrides: Path) -> SandboxedEnvironment:
+@lru_cache(maxsize=64)
+def _compiled(source: str) -> Template:
     # People swap prompt files, so a template gets no way to run code.
     environment = SandboxedEnvironment(
-        loader=_loader(overrides), undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True
+        loader=FileSystemLoader(BUILT_IN), undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True
     )
     environment.filters["fence"] = fence
-    return environment
+    return environment.from_string(source)
