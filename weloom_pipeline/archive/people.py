@@ -4,6 +4,7 @@ import json
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 
+from weloom_pipeline.archive.forgetting import finish_forgetting
 from weloom_pipeline.errors import NotFound, WeLoomError
 from weloom_pipeline.progress import Progress, silent
 from weloom_pipeline.settings import Settings
@@ -97,6 +98,8 @@ def _changing(settings: Settings, progress: Progress = silent) -> Iterator[Conne
     """One change, after which the chats it touches count as changed and the style profile is the owner's again."""
     who = "select account_id, person_id from accounts"
     with opened(settings.db_path) as db, run_lock(settings.storage_dir, progress):
+        # A forget that was cut short names a person by id, and must not take along whoever is linked to them now.
+        finish_forgetting(settings, progress)
         with transaction(db):
             before = set(rows(db, who))
             yield db

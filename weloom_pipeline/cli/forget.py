@@ -137,4 +137,6 @@ def forget(
     if as_json:
         return print_json({"forgotten": not dry_run, **msgspec.structs.asdict(gone)})
     say("Nothing was changed." if dry_run else "Forgotten. Imports will skip it unless you use `weloom forget --lift`.")
+    if person:
+        say("What others wrote about them stays: find it with `weloom query`, and forget it with --message.")
     return _remind(gone)

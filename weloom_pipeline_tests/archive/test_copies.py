@@ -1,5 +1,6 @@
 import hashlib
 import json
+import shutil
 import sqlite3
 import threading
 import zipfile
@@ -26,8 +27,9 @@ FILES = {
 }
 
 
-@pytest.fixture
-def full(home):
+@pytest.fixture(scope="module")
+def template(tmp_path_factory):
+    home = Home(tmp_path_factory.mktemp("template"))
     home.add_chat("林晚", [("林晚", "周末去爬山吗\n带\u2028水"), ("me", "密码是 Kp7731xq"), ("林晚", "紫藤开了")])
     home.build()
     forget(home.settings, Target("message", [message_id(home, "紫藤开了")]))
@@ -39,6 +41,11 @@ def full(home):
         (path := home.settings.reports_dir / name).parent.mkdir(parents=True, exist_ok=True)
         path.write_bytes(content)
     return home
+
+
+@pytest.fixture
+def full(template, tmp_path):
+    return Home(shutil.copytree(template.root, tmp_path / "full"))
 
 
 @pytest.fixture

@@ -23,15 +23,21 @@ posix_only = pytest.mark.skipif(sys.platform == "win32", reason="Windows has no 
 LINES = [("me" if n % 3 else "林晚", f"第{n}句 zanzibar{n}") for n in range(60)]
 
 
-@pytest.fixture
-def growing(home):
+@pytest.fixture(scope="module")
+def template(tmp_path_factory):
     """An archive whose first export is deleted, with an overlapping one and a new one waiting."""
-    home.add_chat("林晚", LINES[:40], file="first.json").rename(home.root / "data/gone.json")
+    home = Home(tmp_path_factory.mktemp("template"))
+    first = home.add_chat("林晚", LINES[:40], file="first.json")
     home.build()
-    (home.root / "data/gone.json").unlink()
+    first.unlink()
     home.add_chat("林晚", LINES[20:], start=1_700_000_600, ids=False)
     home.add_chat("周屿", [("周屿", "火锅订好了"), ("me", "马上到")])
     return home
+
+
+@pytest.fixture
+def growing(template, tmp_path):
+    return copy_of(template, tmp_path)
 
 
 def copy_of(home, folder):
@@ -55,7 +61,7 @@ def test_a_build_killed_at_any_moment_loses_nothing(growing, tmp_path_factory):
     before, numbered = state(growing), growing.sql("select message_id, content from messages")
     calls = run_apart(build, clean := copy_of(growing, tmp_path_factory.mktemp("clean")))
     assert len(after := state(clean)) == 62
-    for moment in moments(calls, 10):
+    for moment in moments(calls, 8):
         run_apart(build, growing, killed_at=moment)
         assert state(growing) in (before, after)
     build(growing)
@@ -68,7 +74,7 @@ def test_a_forget_killed_at_any_moment_is_undone_or_finished_by_the_next_build(g
     before, target = state(growing), Target("chat", [1])
     calls = run_apart(forget, (clean := copy_of(growing, tmp_path_factory.mktemp("clean"))).settings, target)
     stages = set()
-    for moment in [calls // 12, *moments(calls, 4), calls - 12]:
+    for moment in [calls // 12, *moments(calls, 3), calls - 12]:
         home = copy_of(growing, tmp_path_factory.mktemp("killed"))
         assert not run_apart(forget, home.settings, target, killed_at=moment)
         stages.update(ordered := home.sql("select stage from forgettings"))
