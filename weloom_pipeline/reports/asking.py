@@ -44,13 +44,7 @@ class Question:
             for note in self._children
             for line in claim_lines(sources.get(note.key, ""), note.claims, evidence, zone, share)
         ]
-        said = transcript(
-            self._messages,
-            zone,
-            chinese=self._chinese,
-            is_group=call.subject.kind != "person" or call.subject.person_id is None,
-            longest=self._prompts.longest_message,
-        )
+        said = transcript(self._messages, zone, chinese=self._chinese, longest=self._prompts.longest_message)
         if call.step == "persona":
             heading = "# 原话，出自：{}" if self._chinese else "# Their own words, from: {}"
             said = [replace(line, headings=(heading.format(inert(line.cites[0][0].chat)[:40]),)) for line in said]

@@ -43,7 +43,7 @@ def enrich_profile(settings: Settings) -> dict[str, Any]:
     profile = json.loads(settings.profile_path.read_bytes())
     messages, prompts = _own_messages(settings, profile), Prompts(settings)
     chinese = is_chinese(message.text for message in messages)
-    lines = transcript(messages, settings.zone, chinese=chinese, is_group=False, longest=_LONGEST)
+    lines = transcript(messages, settings.zone, chinese=chinese, longest=_LONGEST)
     while estimate_tokens((material := lay_out(lines)).text) > prompts.room:
         lines = lines[::2]
     request = Request.of(

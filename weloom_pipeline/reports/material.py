@@ -10,7 +10,7 @@ from weloom_pipeline.reports.claims import Claim, by_section, dated, day
 from weloom_pipeline.store.messages import Message
 from weloom_pipeline.text.tokens import estimate_tokens
 
-LINE_TOKENS = 2.8
+LINE_TOKENS = 3.0
 """What a line of transcript costs beside its text, on average: its number, and its share of names and dates."""
 _LOOKS_CITED = re.compile(r"[\[【(（](?=\s*m\s*\d)", re.IGNORECASE)
 _FILLER = re.compile(r"(?i)[哈呵嘿嗯哦噢啊好的行对是啦呀吧收到在吗\W]{1,6}|ok(?:ay)?|lol|\[[^\]]{1,6}\]")
@@ -26,6 +26,8 @@ class Line:
     cites: list[list[Message]]
     """The messages behind each of its numbers: a message, then the "ok"s that share its line."""
     speaker: str = ""
+    name: str = ""
+    """Follows the speaker's label the first time, where that is short for it."""
     is_claim: bool = False
     is_inferred: bool = False
 
@@ -42,7 +44,7 @@ class Material:
 def lay_out(lines: Sequence[Line]) -> Material:
     material, written = Material(), []
     numbers: dict[int, int] = {}
-    stated: set[int] = set()
+    stated, introduced = set[int](), set[str]()
     previous = Line((), "", [])
     for line in lines:
         cited = [numbers.setdefault(messages[0].message_id, len(numbers) + 1) for messages in line.cites]
@@ -51,18 +53,21 @@ def lay_out(lines: Sequence[Line]) -> Material:
         changed = [new for at, new in enumerate(line.headings, 1) if line.headings[:at] != previous.headings[:at]]
         marks = "".join(f"[m{number}]" for number in cited)
         speaker = f"{line.speaker}:" if changed or line.speaker != previous.speaker else ""
+        if line.name != line.speaker and line.speaker not in introduced:
+            introduced.add(line.speaker)
+            speaker = f"{line.speaker}({line.name}):"
         written += [*filter(None, changed), f"- {line.text} {marks}" if line.is_claim else marks + speaker + line.text]
         previous = line
     material.text, material.inferred = "\n".join(written), material.inferred - stated
     return material
 
 
-def transcript(messages: Sequence[Message], zone: tzinfo, *, chinese: bool, is_group: bool, longest: int) -> list[Line]:
+def transcript(messages: Sequence[Message], zone: tzinfo, *, chinese: bool, longest: int) -> list[Line]:
     """A line a message, under its day. A filler joins its speaker's line rather than pay for a number."""
-    speakers = _speakers(messages, chinese, is_group)
+    speakers = _speakers(messages, "我" if chinese else "Me")
     lines: list[Line] = []
     for message in messages:
-        headings, speaker = (f"#{day(message.create_time, zone)}",), speakers[message.person_id]
+        headings, (speaker, name) = (f"#{day(message.create_time, zone)}",), speakers[message.person_id]
         text = inert(message.text[:longest])
         if not message.is_speech:
             text = f"{{{message.kind}: {text}}}"
@@ -70,7 +75,7 @@ def transcript(messages: Sequence[Message], zone: tzinfo, *, chinese: bool, is_g
             lines[-1].text += f"/{text}"
             lines[-1].cites[0].append(message)
             continue
-        lines.append(Line(headings, text, [[message]], speaker))
+        lines.append(Line(headings, text, [[message]], speaker, name))
     return lines
 
 
@@ -112,12 +117,15 @@ def inert(text: str) -> str:
     return _LOOKS_CITED.sub("〔", " ".join(text.split()))
 
 
-def _speakers(messages: Sequence[Message], chinese: bool, is_group: bool) -> dict[int | None, str]:
-    me, them = ("我", "TA") if chinese else ("Me", "They")
-    names: dict[int | None, str] = {}
-    for message in messages:
-        if message.person_id not in names:
-            name = me if message.is_self else inert(message.speaker)[:16].replace(":", " ") if is_group else them
-            is_taken = is_group and not message.is_self and name in (me, "", *names.values())
-            names[message.person_id] = f"{name}({len(names) + 1})" if is_taken else name
+def _speakers(messages: Sequence[Message], me: str) -> dict[int | None, tuple[str, str]]:
+    """Each speaker's label, which is short and theirs alone, and their whole name."""
+    names: dict[int | None, tuple[str, str]] = {}
+    taken = {me, ""}
+    for message in (message for message in messages if message.person_id not in names):
+        name = me if message.is_self else inert(re.sub("[:：#]", " ", message.speaker))[:24]
+        label = name.split(" ")[0][: 10 if name.isascii() else 4]
+        if not message.is_self and label in taken:
+            label += str(len(names) + 1)
+        taken.add(label)
+        names[message.person_id] = label, name
     return names

@@ -70,7 +70,7 @@ def _names(step: Step) -> tuple[str, str]:
 
 
 _ABOUT = {
-    "person": ("（我和{name}的私聊，TA 即{name}）", "(My private chat with {name}; They is {name})"),
+    "person": ("（我和{name}的私聊）", "(My private chat with {name})"),
     "group": ("（群聊：{name}）", "(Group chat: {name})"),
     "owner": ("（主角是我，{name}）", "(The subject is me, {name})"),
     "persona": ("（主角是{name}，不是我）", "(The subject is {name}, not me)"),

@@ -1,0 +1,68 @@
+import re
+
+from weloom_pipeline.reports.claims import read_claims
+from weloom_pipeline_tests.reports.analysing import DAY, analyse, chatter, entries, problems, report
+from weloom_pipeline_tests.support.home import START
+
+
+def on(day, speaker, text):
+    return speaker, text, {"createTime": START + day * DAY}
+
+
+def sections(markdown):
+    claims = read_claims(markdown)
+    return {title: " ".join(c.text for c in claims if c.section == title) for title in {c.section for c in claims}}
+
+
+def test_a_report_quotes_events_promises_topics_and_habits(home):
+    home.add_chat("晓雨", [
+        on(0, "晓雨", "遥宝，救命"), ("me", "今晚去吃火锅"), ("晓雨", "如果我辞职了你养我吗"),
+        on(3, "晓雨", "遥宝，救命"), ("晓雨", "我辞职了"), ("me", "我对花生过敏"),
+        on(90, "晓雨", "明年去冰岛看极光"), ("me", "一言为定"), ("me", "[图片]"),
+        on(92, "me", "火锅店换老板了"), ("晓雨", "谢谢你一直陪着我"), ("晓雨", "wifi密码是 Zq83721904x"),
+    ])  # fmt: skip
+    home.build()
+    analyse(home)
+    found = sections(markdown := report(home, "晓雨"))
+    assert "without a model" in markdown
+    assert "Zq8372" not in markdown
+    assert re.search(r"\(2023-11-18\) 晓雨：“[^”]*我辞职了”", found["时间线"])
+    assert "晓雨：“明年去冰岛看极光” 我：“一言为定”" in found["约定和打算（是否兑现未核对）"]
+    assert "火锅" in found["常聊的话题"]
+    assert "称呼：“遥宝”" in found["称呼和说话方式"]
+    assert "常说：“救命”" in found["称呼和说话方式"]
+    assert "4 段对话里 25% 由我先开口" in found["往来节奏（统计）"]
+    assert "沉默有 86 天" in found["往来节奏（统计）"]
+    assert "我辞职了" in report(home, "main")
+    assert "我对花生过敏" in report(home, "persona")
+    assert not problems(home)
+
+    texts = dict(home.sql("select message_id, normalized_content from cleaned_messages"))
+    for claim in (claim for name in entries(home) for claim in read_claims(report(home, name))):
+        for quoted in (part for quote in re.findall("“(.+?)”", claim.text) for part in quote.split(" / ")):
+            assert any(quoted in texts[message_id] for message_id in claim.message_ids)
+
+
+def test_a_rare_event_is_found_in_a_long_chat(home):
+    lines = chatter("晓雨", 5000)
+    lines[3217] = ("晓雨", "我们领证了", lines[3217][2])
+    home.add_chat("晓雨", lines)
+    home.build()
+    analyse(home)
+    assert "我们领证了" in sections(report(home, "晓雨"))["时间线"]
+
+
+def test_english_chats_get_english_reports_and_the_barest_chats_get_one_too(home):
+    home.add_chat(
+        "Ann", [("Ann", "We got married on the beach last weekend"), ("me", "I moved to Leeds in the spring")]
+    )
+    home.add_chat("Bob", [("me", "ok")])
+    home.add_chat("Cy", [("Cy", "[图片]")])
+    home.build()
+    analyse(home)
+    assert set(entries(home)) == {"Ann", "Bob", "main", "persona"}
+    assert "We got married" in sections(report(home, "Ann"))["Timeline"]
+    assert all(
+        "Written without a model" in report(home, name) and read_claims(report(home, name)) for name in entries(home)
+    )
+    assert analyse(home).figures["contact_reports"]["written"] == {}
