@@ -20,7 +20,9 @@ _FEELINGS = """
 
 
 def _any_of(words: str) -> re.Pattern[str]:
-    return re.compile("|".join(rf"\b{word}\b" if word.isascii() else word for word in words.split()), re.IGNORECASE)
+    """For lower-case text."""
+    chinese, english = ("|".join(word for word in words.split() if word.isascii() == kind) for kind in (False, True))
+    return re.compile(rf"{chinese}|\b(?:{english})\b")
 
 
 EVENT, PROMISE, FEELING = _any_of(_EVENTS), _any_of(_PROMISES), _any_of(_FEELINGS)

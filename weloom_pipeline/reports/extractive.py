@@ -40,11 +40,13 @@ class Extracts:
         self._ordinary = [message for message in self._messages if message.message_id in ordinary_ids]
         self._fact_ids = set(talk.message_id[chosen[states_fact[chosen]]].tolist())
         self._filler_ids = set(talk.message_id[chosen[talk.quality[chosen] <= FILLER_QUALITY]].tolist())
+        self._cued_ids = set(talk.message_id[chosen[has_cue[talk.position[chosen]]]].tolist())
+        self._weights = {message.message_id: self._weigh(message) for message in self._messages}
         self._used: set[str] = set()
 
     def claims(self) -> list[Claim]:
         feelings = self._quotes("feelings", self._best(self._matching(cues.FEELING), 5))
-        stated = (m for m in self._sure if m.message_id in self._fact_ids and not cues.EVENT.search(m.text))
+        stated = (m for m in self._sure if m.message_id in self._fact_ids and not self._cues(cues.EVENT, m))
         facts = self._quotes("facts", self._best(stated, 6))
         promises = self._quotes("promises", self._best(self._matching(cues.PROMISE), 6, lambda m: m.create_time))
         timeline, voices = self.timeline(_PERIODS), voice_claims(self._talk, self._ordinary, self._words)
@@ -52,10 +54,10 @@ class Extracts:
 
     def timeline(self, periods: int) -> list[Claim]:
         """The most eventful line of each period, and the strongest events that had to share a period."""
-        daily = self._best(self._sure, len(self._sure)) or ([] if self._used else self._messages[:1])
+        daily = self._best(self._sure, len(self._sure)) or self._messages[:1]
         spans = np.array_split(np.arange(len(daily)), periods)
         chosen = {max((daily[at] for at in span), key=self._weight) for span in spans if len(span)}
-        chosen.update(self._best((m for m in daily if m not in chosen and cues.EVENT.search(m.text)), periods // 2))
+        chosen.update(self._best((m for m in self._matching(cues.EVENT) if m not in chosen), periods // 2))
         return self._quotes("timeline", sorted(chosen, key=lambda message: message.create_time))
 
     def events(self, most: int) -> list[Claim]:
@@ -90,11 +92,17 @@ class Extracts:
         return [message for message in spoken if len(message.text) >= 4 and not cues.UNSURE.search(message.text)]
 
     def _matching(self, cue: re.Pattern[str]) -> Iterator[Message]:
-        return (message for message in self._sure if cue.search(message.text, 0, LONGEST_QUOTE))
+        return (message for message in self._sure if self._cues(cue, message))
+
+    def _cues(self, cue: re.Pattern[str], message: Message) -> list[str]:
+        return cue.findall(message.text[:LONGEST_QUOTE].lower()) if message.message_id in self._cued_ids else []
 
     def _weight(self, message: Message) -> float:
-        events = len(set(cues.EVENT.findall(message.text, 0, LONGEST_QUOTE)))
-        is_fact, is_done = message.message_id in self._fact_ids, bool(re.search("[了啦]", message.text))
+        return self._weights[message.message_id]
+
+    def _weigh(self, message: Message) -> float:
+        events = len(set(self._cues(cues.EVENT, message)))
+        is_fact, is_done = message.message_id in self._fact_ids, "了" in message.text or "啦" in message.text
         return 1.5 * min(events, 2) + 0.7 * is_fact + 0.2 * is_done + _fullness(message)
 
     def _best(
@@ -111,9 +119,9 @@ class Extracts:
 
     def _quotes(self, section: str, messages: Sequence[Message]) -> list[Claim]:
         claims = []
-        for message in messages:
+        for message in (message for message in messages if message.text not in self._used):
             passage = self._in_context(message)
-            self._used.update(part.text for part in passage)
+            self._used.update(part.text for part in passage if part.person_id == message.person_id)
             turns = [list(turn) for _, turn in groupby(passage, lambda part: part.person_id)]
             text = " ".join(self._said(*turn) for turn in turns)
             claims.append(Claim(self._words(section), text, ids_of(passage), (message.create_time,) * 2))

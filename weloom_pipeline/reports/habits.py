@@ -11,7 +11,6 @@ from weloom_pipeline.reports.claims import Claim, clipped, ids_of
 from weloom_pipeline.reports.history import FILLER_QUALITY, Talk, evenly, read_messages
 from weloom_pipeline.reports.planning import Planner, largest_first
 from weloom_pipeline.reports.wording import Wording
-from weloom_pipeline.stages.style import write_profile
 from weloom_pipeline.store.messages import Message
 from weloom_pipeline.store.record import get_meta
 from weloom_pipeline.vocabulary import OWNER, Flag
@@ -26,6 +25,9 @@ class Habits:
         db, settings = self._db, self._settings = planner.db, planner.settings
         self._words, self._profile = words, self._read_profile()
         if "habits" not in self._profile or get_meta(db, "profile_revision") != get_meta(db, "revision"):
+            # It brings in Polars, which planning must not wait for.
+            from weloom_pipeline.stages.style import write_profile
+
             write_profile(db, settings)
             self._profile = self._read_profile()
         self._samples: dict[str, list[Message]] = {}

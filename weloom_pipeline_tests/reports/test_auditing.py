@@ -80,7 +80,8 @@ def test_the_doctor_finds_each_fault_and_an_edit_is_never_lost(archive):
     archive.add_chat("外婆", chatter("外婆", 12))
     archive.build()
     assert problems(archive) == {
-        ("missing", "阿凯"), ("edited", "何静"), ("false citation", "何静"), ("unindexed", "何静"), ("unindexed", "周屿"),
+        ("missing", "阿凯"), ("edited", "何静"), ("false citation", "何静"), ("unindexed", "何静"),
+        ("unindexed", "周屿"),
         ("unindexed", "person_reports/p999.md"), ("stale", "外婆"), ("stale", "沈知遥"),
     }  # fmt: skip
     reindex_reports(archive.settings)
@@ -168,7 +169,8 @@ def test_the_style_profile_is_enriched_only_by_what_its_messages_bear_out(home, 
     assert enrichment()["writer"] == "local"
     model.respond = lambda request: error(500)
     assert "500" in enrichment()["cause"]
-    facts = '{"text": "住在“杭州”", "evidence": ["m1"]}, {"text": "住在“北京”", "evidence": [1]}, {"text": "养猫", "evidence": [7]},'
+    claimed = [("住在“杭州”", "m1"), ("住在“北京”", 1), ("养猫", 7)]
+    facts = "".join(json.dumps({"text": text, "evidence": [number]}) + "," for text, number in claimed)
     model.respond = lambda request: f'```json\n{{"facts": [{facts}]}}\n```'
     assert enrichment()["facts"] == [{"text": "住在“杭州”", "message_ids": [2]}]
     assert "别人的话" not in model.sent
