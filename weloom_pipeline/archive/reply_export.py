@@ -27,7 +27,9 @@ def export_samples(
     with opened(settings.db_path) as db, run_lock(settings.storage_dir, progress):
         finish_forgetting(settings, progress)
         if out:
-            check_destination(db, settings, out, may_replace=may_replace)
+            out = out / "reply_dataset.jsonl" if out.is_dir() else out
+            for ending in ("",) if form == "samples" else (".train", ".test"):
+                check_destination(db, settings, out.with_stem(out.stem + ending), may_replace=may_replace)
         written = export_replies(db, settings, find_person(db, persona).person_id, form, out, test_share)
         for path in written:
             note_copy(db, path)

@@ -1,5 +1,6 @@
 import json
 import shlex
+from pathlib import Path
 
 import pytest
 from dagster import AssetKey
@@ -85,6 +86,19 @@ def test_a_forgotten_contact_leaves_the_reports_and_dagster_and_a_namesake_stays
         (left,) = instance.get_dynamic_partitions(BOARD)
         assert left.startswith("周屿") and instance.get_materialized_partitions(AssetKey(BOARD)) == {left}
         assert instance.all_logs(instance.get_runs()[0].run_id)
+
+
+def test_reply_samples_overwrite_only_themselves_and_go_with_a_forget(home, weloom):
+    (default,) = weloom("export --json")["files"]
+    assert default["samples"] == 3 and "Kp7731xq" not in Path(default["path"]).read_text(encoding="utf-8")
+    (home.root / "lin.test.jsonl").write_text("mine", encoding="utf-8")
+    command = "export --format openai --as 林晚 --out lin.jsonl"
+    with pytest.raises(WeLoomError, match="--force"):
+        weloom(command)
+    assert weloom(f"{command} --force") == weloom(command)
+    gone = weloom("forget --chat 林晚 --yes --json")
+    assert (gone["deleted_files"], len(gone["backups"])) == ([default["path"]], 2)
+    assert not traces(home, "紫藤")
 
 
 def test_people_commands(weloom):
