@@ -162,7 +162,7 @@ class Messenger {
       for await (const event of events("/twin/chat", body, reply.signal)) {
         if (event.type === "bubble") {
           // A quick model sends a reply in one piece. People do not.
-          await pause(lastShown + Math.min(350 + 35 * event.text.length, 1100) - Date.now());
+          if (lastShown) await pause(lastShown + Math.min(350 + 35 * event.text.length, 1100) - Date.now());
           add(bubbleLine(event.text, this.name, !lastShown));
           typing.classList.remove("leads");
           lastShown = Date.now();

@@ -3,7 +3,7 @@ import { send } from "../lib/api.js";
 import { evidenceLine, messageLink } from "../lib/citations.js";
 import { ask } from "../lib/dialogs.js";
 import { avatar, el, fill } from "../lib/dom.js";
-import { day, t } from "../lib/language.js";
+import { day, t, term } from "../lib/language.js";
 import { traceList } from "../lib/trace.js";
 
 function line(content, name, leads) {
@@ -28,6 +28,10 @@ function realReply({ create_time: time, prompt, bubbles, message_ids: [id] }) {
   return messageLink("a.evidence", id, el("small", `${day(time)} · ${prompt.join(" ")}`), el("span", bubbles.join("\n")));
 }
 
+function stepLine({ by, action, query, found, ms }) {
+  return [t("step", { by: term("step", by), action: term("step", action), query, found, ms: Math.round(ms) })];
+}
+
 export function grounds(exchange, name) {
   if (exchange.source === "withdrawn") return el(".grounds", el("p.hint", t("chat.withdrawn")));
   const open = el(".contents");
@@ -48,7 +52,7 @@ export function grounds(exchange, name) {
   const actions = el(
     ".actions",
     toggle(t("chat.evidence", { n: evidence.length }), found),
-    toggle(t("chat.trace"), () => traceList(exchange.trace)),
+    toggle(t("chat.trace"), () => traceList({ ...exchange.trace, steps: exchange.trace.steps.map(stepLine) })),
     !isReal && exchange.bubbles.length > 0 && correctionButton(exchange, name),
   );
   const instead = isReal && el(".card", el("p.hint", t("chat.real", { name })), replies.map(realReply));

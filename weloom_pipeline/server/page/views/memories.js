@@ -111,7 +111,7 @@ function subject(memory) {
   if (!id) return el("b", t("me"));
   if (!names.has(id)) names.set(id, get(`/archive/people/${id}`).then(({ person }) => person.name, () => ""));
   const link = el("a", { href: `#/people/p${id}` });
-  names.get(id).then((name) => fill(link, el("b", name)));
+  names.get(id).then((name) => (memory.text.startsWith(name) ? link.remove() : fill(link, el("b", name))));
   return link;
 }
 

@@ -15,7 +15,8 @@ export async function twinIntroduction(twin, ids) {
     ".empty",
     avatar(persona.name),
     el("h2", t(isOwner ? "chat.hello.owner" : "chat.hello", { name: persona.name })),
-    el("p", knows, ids.until && ` ${t("chat.knows.until", { day: ids.until })}`),
+    el("p", knows),
+    ids.until && el("p", t("chat.knows.until", { day: ids.until })),
     !persona.has_model && el("p.hint", t("chat.no_model")),
     wantsProfile && el("button", { onclick: (event) => writeProfile(twin, event.currentTarget) }, t("chat.profile")),
   );
