@@ -60,11 +60,12 @@ def neighbours(db: Connection, message_id: int, before: int, after: int, *, kept
     centre = get_message(db, message_id)
 
     def side(comparison: str, direction: str, limit: int) -> list[Message]:
+        # Adding zero keeps SQLite from planning the statement again for each value.
         clauses = f"""
-            where m.chat_id = ?1 and m.create_time {comparison}= ?2 and (m.is_kept or not ?5)
+            where m.chat_id = ?1 and m.create_time {comparison}= ?2 and (m.is_kept or not (?5 + 0))
                 and (m.create_time, m.ordinal, m.message_id) {comparison}
                     (?2, (select ordinal from message_rows where message_id = ?3), ?3)
-            order by {_ORDER.format(direction)} limit ?4
+            order by {_ORDER.format(direction)} limit ?4 + 0
         """
         return select_messages(db, clauses, centre.chat_id, centre.create_time, message_id, limit, kept_only)
 
