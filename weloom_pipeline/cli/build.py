@@ -49,6 +49,7 @@ def build_archive(settings: Settings, paths: Sequence[Path] = (), *, use_api: bo
             "duplicate": merged.get("dropped: duplicate", 0),
             "conflicting": merged.get("dropped: conflicting", 0),
             "forgotten": merged.get("dropped: forgotten", 0),
+            "no_time": merged.get("dropped: no time", 0),
             "messages": messages,
             "chats": chats,
             "rejected_files": rejected_files(db, offered),
@@ -59,11 +60,9 @@ def build_archive(settings: Settings, paths: Sequence[Path] = (), *, use_api: bo
 
 
 def report(summary: dict[str, Any], settings: Settings, as_json: bool) -> None:
-    _name_rejected(summary, "Not imported")
+    _name_left_out(summary, "Not imported")
     for question in summary["questions"]:
         warn(question)
-    if summary["forgotten"]:
-        warn(f"{summary['forgotten']:,} rows were left out as forgotten. See `weloom forget --list`.")
     if as_json:
         print_json(summary)
     elif summary["files"] or summary["messages"]:
@@ -77,7 +76,7 @@ def report(summary: dict[str, Any], settings: Settings, as_json: bool) -> None:
 
 
 def report_dry_run(summary: dict[str, Any], as_json: bool) -> None:
-    _name_rejected(summary, "Would not be imported")
+    _name_left_out(summary, "Would not be imported")
     if as_json:
         print_json(summary)
     else:
@@ -88,9 +87,13 @@ def report_dry_run(summary: dict[str, Any], as_json: bool) -> None:
     _fail_if_none_read(summary)
 
 
-def _name_rejected(summary: dict[str, Any], verdict: str) -> None:
+def _name_left_out(summary: dict[str, Any], verdict: str) -> None:
     for file in summary["rejected_files"]:
         warn(f"{verdict}: {file['path']}: {file['reason']}")
+    if summary["no_time"]:
+        warn(f"{verdict}: {summary['no_time']:,} row(s) that have no time or cannot be read.")
+    if summary["forgotten"]:
+        warn(f"{verdict}: {summary['forgotten']:,} row(s) that were forgotten. See `weloom forget --list`.")
 
 
 def _fail_if_none_read(summary: dict[str, Any]) -> None:

@@ -34,15 +34,10 @@ class Author(Struct, gc=False):
     role: Loose = None
 
 
-class Piece(Struct, gc=False):
-    """An image, or in a spoken conversation what was said."""
-
-    text: Loose = None
-
-
 class Content(Struct, gc=False):
     content_type: Loose = None
-    parts: list[Loose | Piece] | None = None
+    parts: list[object] | None = None
+    """Text, images and, in a spoken conversation, objects that hold what was said."""
 
 
 class Metadata(Struct, gc=False):
@@ -93,7 +88,7 @@ def _turn(key: str, message: Message | None, record: Raw, zone: tzinfo) -> Turn 
     is_hidden = message.metadata and as_flag(message.metadata.is_visually_hidden_from_conversation)
     if is_hidden or role not in ("user", "assistant") or content.content_type not in ("text", "multimodal_text"):
         return None
-    pieces = [part.text if isinstance(part, Piece) else part for part in content.parts or ()]
+    pieces = [part.get("text") if isinstance(part, dict) else part for part in content.parts or ()]
     text = "\n".join(map(str, filter(None, pieces)))
     if "\ue200" in text:
         text = _CITATION.sub("", text)

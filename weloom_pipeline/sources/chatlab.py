@@ -63,28 +63,35 @@ def recognises(document: Document) -> bool:
 
 def read(document: Document, settings: Settings) -> Iterator[Part]:
     zone = settings.zone
-    chat = _chat_of(document, document.field("meta", Meta))
-    if document.has("messages"):
-        for member in document.field("members", list[Record]) or []:
-            _add_member(chat, member)
-        for records, block in document.messages(Record):
-            yield Part(chat, [_row(chat, record, zone) for record in records], block)
+    if not document.has("messages"):
+        yield from _read_lines(document, zone)
         return
-    for _, lines, listed in line_records(document.file, Record, skips_unreadable=True):
+    chat = _chat_of(document, document.field("meta", Meta))
+    for member in document.field("members", list[Record]) or []:
+        _add_member(chat, member)
+    for records, block in document.messages(Record):
+        yield Part(chat, [_row(chat, record, zone) for record in records], block)
+
+
+def _read_lines(document: Document, zone: tzinfo) -> Iterator[Part]:
+    chat = None
+    for numbers, lines, listed in line_records(document.file, Record, skips_unreadable=True):
         rows: list[Row] = []
         originals: list[bytes] = []
         for line, record in zip(lines, listed, strict=True):
-            if record is None or record.line_type in ("message", None):
-                rows.append(_row(chat, record, zone) if record else Row(None))
-                originals.append(line)
-            elif record.line_type == "member":
-                _add_member(chat, record)
-            elif record.line_type == "header":
+            if record and record.line_type == "header":
                 # In files joined end to end, each header starts another chat.
-                if rows:
+                if chat and rows:
                     yield Part(chat, rows, as_array(originals))
                 chat, rows, originals = _chat_of(document, record.meta), [], []
-        if rows:
+            elif not chat:
+                raise BadExport(f"line {numbers[0]}: ChatLab JSONL needs its header, then each message, on one line")
+            elif record and record.line_type == "member":
+                _add_member(chat, record)
+            else:
+                rows.append(_row(chat, record, zone) if record else Row(None))
+                originals.append(line)
+        if chat and rows:
             yield Part(chat, rows, as_array(originals))
 
 
@@ -124,6 +131,8 @@ def _row(chat: Chat, record: Record, zone: tzinfo) -> Row:
     source_id, content = _stable_id(chat, record.platform_message_id), as_words(record.content)
     time = as_time(record.timestamp, zone)
     row = Row(time, sender or f"{BY_NAME}{name or ''}", name, None, source_id, msg_type, kind, content)
+    if sender and record.group_nickname:
+        chat.members[sender] = str(record.group_nickname)
     if record.reply_to_message_id:
         row.kind, row.reply_to = kind or Kind.REPLY, _stable_id(chat, record.reply_to_message_id)
     if kind and sender and sender == chat.source_id:

@@ -22,8 +22,8 @@ class Conversation(Struct, gc=False):
 
 class Block(Struct, gc=False):
     type: Loose = None
-    text: Loose = None
-    thinking: Loose = None
+    text: object = None
+    thinking: object = None
 
 
 class Message(Struct, gc=False):

@@ -17,6 +17,7 @@ from weloom_pipeline.vocabulary import RECORDS_PER_BLOCK
 
 T = TypeVar("T")
 
+_OPENING_BYTES = 128 * 1024
 _MOST_FIELDS = 1000
 
 
@@ -26,7 +27,7 @@ class Document:
     def __init__(self, file: ExportFile) -> None:
         self.file = file
         with file.open() as stream:
-            self.opening = stream.read(jsonio.BLOCK_BYTES).removeprefix(codecs.BOM_UTF8)
+            self.opening = stream.read(_OPENING_BYTES).removeprefix(codecs.BOM_UTF8)
         self.is_partial = False
         """Whether fields may follow `messages` that have not been read."""
 
@@ -78,7 +79,7 @@ class Document:
     @cached_property
     def _small(self) -> dict[str, bytes] | None:
         """A sound object that fits one block is taken apart in one call. People bring thousands of those."""
-        if self.file.size < jsonio.BLOCK_BYTES:
+        if self.file.size < min(_OPENING_BYTES, jsonio.BLOCK_BYTES):
             with suppress(*DECODING_ERRORS):
                 return {key: bytes(raw) for key, raw in decoder(dict[str, Raw]).decode(self.opening).items()}
         return None

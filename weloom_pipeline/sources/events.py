@@ -46,11 +46,12 @@ def event_row(event_id: str, text: str, role: str, source: str, category: str, t
 
 def recognises(document: Document) -> bool:
     """By any two of the telling keys, so that a first line that lacks one is still refused as a bad line."""
-    is_lines = not document.opening.lstrip().startswith(b"[")
-    return is_lines and sum(map(document.has, ("event_id", "role", "occurred_at"))) >= 2
+    return sum(map(document.has, ("event_id", "role", "occurred_at"))) >= 2
 
 
 def read(document: Document, settings: Settings) -> Iterator[Part]:
+    if document.opening.lstrip().startswith(b"["):
+        raise BadExport("its events are in a JSON list; write one event a line instead")
     chats: dict[tuple[str, str], Chat] = {}
     for numbers, lines, events in line_records(document.file, Event):
         by_chat: dict[tuple[str, str], list[tuple[int, bytes, Row]]] = defaultdict(list)

@@ -94,7 +94,7 @@ def _format_of(document: Document) -> str:
         raise NotAChat("it is one chunk of a QQ export; import the folder that holds its manifest.json")
     if document.opening.lstrip().startswith((b"{", b"[")):
         raise NotAChat("it is not a chat export in any layout that WeLoom knows")
-    raise NotAChat("it is neither JSON, a WhatsApp chat nor a zip; export the chat again as JSON")
+    raise NotAChat("it does not begin as JSON, a WhatsApp chat or a zip does; export the chat again as JSON")
 
 
 def _check_lengths(part: Part) -> None:

@@ -95,7 +95,7 @@ def line_records(
 
 
 def _read_line(number: int, line: bytes, kind: type[T], skips_unreadable: bool) -> tuple[bytes, T | None]:
-    line = mend(line)
+    line = mend(line.removesuffix(b",") if skips_unreadable else line)
     try:
         return line, decoder(kind).decode(line)
     except DECODING_ERRORS as error:

@@ -77,11 +77,12 @@ class Sender(Struct, gc=False):
     uid: Loose = None
     uin: Loose = None
     name: Loose = None
+    nickname: Loose = None
 
 
 class Detail(Struct, gc=False, rename="camel"):
-    text: Loose = None
-    name: Loose = None
+    text: object = None
+    name: object = None
     content: object = None
     title: object = None
     referenced_message_id: Loose = None
@@ -89,7 +90,7 @@ class Detail(Struct, gc=False, rename="camel"):
 
 class Element(Struct, gc=False):
     type: Loose = None
-    data: Detail | None = None
+    data: Detail | list[object] | Loose = None
 
 
 class Content(Struct, gc=False):
@@ -129,9 +130,9 @@ def read(document: Document, settings: Settings) -> Iterator[Part]:
 
     @cache
     def who_and_what(
-        uid: Loose, uin: Loose, name: Loose, label: Loose, is_system: Loose, is_recalled: Loose
+        uid: Loose, uin: Loose, name: Loose, nickname: Loose, label: Loose, is_system: Loose, is_recalled: Loose
     ) -> tuple[str | None, str | None, bool | None, str, int]:
-        msg_type = str(label or "").strip().lower()
+        msg_type = (as_id(label) or "").lower()
         kind = _KINDS.get(msg_type or "text", Kind.OTHER.value)
         is_stand_in = str(uin) == str(name) == "0" or (uid == "未知" and name == "系统消息")
         if kind == Kind.NOTICE or is_stand_in or as_flag(is_system):
@@ -142,6 +143,8 @@ def read(document: Document, settings: Settings) -> Iterator[Part]:
         marks = [found == own for found, own in ((uid, own_uid), (uin, own_uin)) if found and own]
         is_self = any(marks) if marks else None
         sender = (own_uid or uid or SELF) if is_self else (uid or uin or f"{BY_NAME}{name or ''}")
+        if nickname:
+            chat.members[sender] = str(nickname)
         return sender, None if name == uid else name, is_self, msg_type, Kind.RECALLED if as_flag(is_recalled) else kind
 
     nobody = Sender()
@@ -151,7 +154,7 @@ def read(document: Document, settings: Settings) -> Iterator[Part]:
         for record in filter(None, records):
             who, content, time = record.sender or nobody, record.content, record.timestamp
             sender, name, is_self, msg_type, kind = who_and_what(
-                who.uid, who.uin, who.name, record.type or record.message_type,
+                who.uid, who.uin, who.name, who.nickname, record.type or record.message_type,
                 record.system or record.is_system_message, record.recalled or record.is_recalled,
             )  # fmt: skip
             if not isinstance(content, Content):
@@ -197,7 +200,8 @@ def _blocks(document: Document) -> Iterator[tuple[Sequence[Record | None], bytes
         yield from document.messages(Record)
         return
     folder = chunked.chunks_dir or "chunks"
-    names = (chunk.relative_path or chunk.file or f"{folder}/{chunk.file_name}" for chunk in chunked.chunks)
+    written = (chunk.relative_path or chunk.file or chunk.file_name or "" for chunk in chunked.chunks)
+    names = (name if re.search(r"[/\\]", name) else f"{folder}/{name}" for name in written)
     for file in {(found := document.file.beside(name)).path: found for name in names}.values():
         try:
             for _, lines, records in line_records(file, Record):
@@ -212,7 +216,7 @@ def _take_apart(row: Row, content: Content) -> None:
         return
     text = row.content or ""
     listed = decode(content.elements, list[Element] | None) or []  # type: ignore[arg-type]
-    elements = [(element.type, element.data or Detail()) for element in listed]
+    elements = [(element.type, element.data if isinstance(element.data, Detail) else Detail()) for element in listed]
     card = next((data for kind, data in elements if kind == "json"), None)
     if card and row.kind != Kind.REPLY:
         row.kind = Kind.FORWARD if "com.tencent.multimsg" in str(card.content) else Kind.CARD

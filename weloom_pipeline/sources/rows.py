@@ -44,7 +44,7 @@ class Chat(Struct, kw_only=True):
     owner_id: str | None = None
     """The exporter's account, where the file says so once and not on each row."""
     members: dict[str, str] = {}
-    """Names by account, where the file lists them."""
+    """The accounts that the file lists, each with a name that its rows may not show."""
     other_names: list[str] = []
     """What else the contact is called."""
     is_topic: bool = False

@@ -1,5 +1,6 @@
 """Telegram Desktop's result.json: one chat, or a whole account."""
 
+import re
 from collections.abc import Generator, Iterator
 from datetime import tzinfo
 from functools import lru_cache
@@ -13,6 +14,7 @@ from weloom_pipeline.sources.files import NotAChat
 from weloom_pipeline.sources.rows import BY_NAME, SELF, Chat, IdScope, Loose, Part, Row, as_id, as_time, as_words
 from weloom_pipeline.vocabulary import Kind
 
+_TYPE = re.compile(rb"_chat|group|channel|saved_messages|replies|verification_codes", re.IGNORECASE)
 _UNNAMED = {"saved_messages": "Saved Messages", "replies": "Replies", "verification_codes": "Verification Codes"}
 _MEDIA = {
     "sticker": Kind.STICKER, "animation": Kind.STICKER, "voice_message": Kind.VOICE, "video_message": Kind.VIDEO,
@@ -22,10 +24,6 @@ _MEDIA = {
 
 class Owner(Struct):
     user_id: Loose = None
-
-
-class Entity(Struct, gc=False):
-    text: Loose = None
 
 
 class Poll(Struct, gc=False):
@@ -42,7 +40,7 @@ class Record(Struct, gc=False):
     name: Loose = field(default=None, name="from")
     from_id: Loose = None
     action: Loose = None
-    text: Loose | list[str | Entity] = None
+    text: Loose | list[object] = None
     rich_message: object = None
     forwarded_from: Loose | UnsetType = UNSET
     reply_to_message_id: Loose = None
@@ -59,7 +57,9 @@ class Record(Struct, gc=False):
 
 
 def recognises(document: Document) -> bool:
-    return document.raw("chats") == b"{" or document.has("type", "id", "messages")
+    return document.raw("chats") == b"{" or (
+        document.has("id", "messages") and bool(_TYPE.search(document.raw("type")))
+    )
 
 
 def read(document: Document, settings: Settings) -> Iterator[Part]:
@@ -133,7 +133,7 @@ def _row(record: Record, zone: tzinfo) -> Row:
         action = as_words(record.action)
         return Row(time, source_id=as_id(record.id), msg_type="service", kind=Kind.NOTICE, content=action)
     if isinstance(text, list):
-        text = "".join(piece if isinstance(piece, str) else str(piece.text or "") for piece in text)
+        text = "".join(str((piece.get("text") if isinstance(piece, dict) else piece) or "") for piece in text)
     text = as_words(text) or (_rich_text(record.rich_message) if record.rich_message else "")
     sender, name = _sender_of(record.from_id, record.name)
     msg_type = str(record.media_type or ("photo" if record.photo else "file" if record.file else record.type or ""))

@@ -60,6 +60,7 @@ def recognises(document: Document) -> bool:
 
 def read(document: Document, settings: Settings) -> Iterator[Part]:
     chat, zone = _chat_of(document), settings.zone
+    voices: set[tuple[str | None, bool | None]] = set()
 
     @cache
     def listed_senders() -> dict[str | None, Sender]:
@@ -76,6 +77,8 @@ def read(document: Document, settings: Settings) -> Iterator[Part]:
         is_self, raw_type = as_flag(is_send), as_id(code) or ""
         sender = _sender_of(chat, as_id(account), is_self) or f"{BY_NAME}{name or ''}"
         kind = Kind.REPLY if label == "引用消息" else kind_of(raw_type, str(label or ""))
+        if kind != Kind.NOTICE:
+            voices.add((as_id(account), is_self))
         return sender, as_words(name or None), is_self, raw_type or str(label or ""), kind.value
 
     for records, block in document.messages(Record):
@@ -103,6 +106,9 @@ def read(document: Document, settings: Settings) -> Iterator[Part]:
                 take_apart(row)
             rows.append(row)
         yield Part(chat, rows, block)
+    if not chat.is_group and voices == {(chat.source_id, True)}:
+        # Notes to oneself.
+        chat.owner_id = chat.source_id
 
 
 def _chat_of(document: Document) -> Chat:

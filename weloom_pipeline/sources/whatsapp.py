@@ -25,7 +25,7 @@ _TITLE = re.compile(
     re.IGNORECASE,
 )
 _COPY_MARK = re.compile(r"(?: ?\(\d\d?\)| - (?:副本|copy)| copy|的副本| 副本)+$", re.IGNORECASE)
-_SENDER = re.compile(r"([^\n]{1,100}?)(?:: |：|:$)")
+_SENDER = re.compile(r"([^\n]{1,100}?):(?:[ \u00a0]|$)")
 # A subject in quotation marks may hold a colon, as in: Ann changed the subject to "Plan: May".
 _OPEN_QUOTATION = re.compile(r'^[^"]*"[^"]*$|“[^”]*$|「[^」]*$')
 _INVISIBLE = re.compile("[\u200e\u200f\u202a-\u202e\u2066-\u2069]|^~[ \u202f]")
@@ -40,6 +40,7 @@ _PLACEHOLDER = re.compile(
     r"|\S[^\n]{0,200}\.\w{2,5} ?"
     r"[(（](?:file attached|文件附件|附件檔案|已附加文件|Datei angehängt|archivo adjunto)[)）]"
 )
+_ENCRYPTION = re.compile("encrypted|加密")
 _EDITED = re.compile(rf" ?{_MARK}?<(?:This message was edited|[这此]条?消息已经?过?编辑过?|此訊息已經?編輯)[.。]?>$")
 
 
@@ -56,8 +57,8 @@ def read(document: Document, settings: Settings) -> Iterator[Part]:
     borrowed_name, is_ios = None, header is HEADERS[0]
     for messages in _messages(file, header, days):
         for some in in_blocks(messages):
-            rows = [_row(seconds_at(days[day], clock, zone), text[start:], is_ios) for day, clock, start, text in some]
-            if not speakers and rows[0].sender is None:
+            rows = [_row(seconds_at(days[day], clock, zone), text, start, is_ios) for day, clock, start, text in some]
+            if not speakers and rows[0].sender is None and _ENCRYPTION.search(rows[0].content or ""):
                 borrowed_name = rows[0].sender_name
             speakers.update(row.sender for row in rows)
             yield Part(chat, rows, msgspec.json.encode([message[3] for message in some]))
@@ -75,7 +76,7 @@ def _header_of(document: Document) -> re.Pattern[str] | None:
 def _texts(file: ExportFile) -> Iterator[str]:
     for run in runs_of_lines(file):
         try:
-            yield run.decode().replace("\r\n", "\n")
+            yield run.decode().replace("\r\n", "\n").replace("\r", "\n")
         except UnicodeDecodeError as error:
             is_cut = error.reason == "unexpected end of data"
             raise BadExport("it is cut off in the middle of a character" if is_cut else NOT_UTF8) from None
@@ -108,8 +109,8 @@ def _name_in(written: str) -> str | None:
     return None if _OPEN_QUOTATION.search(written) else " ".join(_INVISIBLE.sub("", written).split()) or None
 
 
-def _row(time: int, body: str, is_ios: bool) -> Row:
-    body = body.rstrip("\r\n")
+def _row(time: int, text: str, start: int, is_ios: bool) -> Row:
+    body = text[start:].rstrip("\n")
     found = _SENDER.match(body)
     if not found or not (name := _name_in(found[1])):
         return Row(time, msg_type="notice", kind=Kind.NOTICE, content=body)
@@ -120,8 +121,11 @@ def _row(time: int, body: str, is_ios: bool) -> Row:
         row.msg_type, row.kind = "deleted", Kind.RECALLED
     elif _PLACEHOLDER.fullmatch(first_line.rstrip()):
         row.msg_type, row.kind, row.words = "media", Kind.TEXT if caption.strip() else Kind.IMAGE, caption
+    elif is_ios and content.startswith(_MARK) and text.startswith(_MARK):
+        # iOS marks the whole line of an attachment, whatever language its placeholder is in.
+        row.msg_type, row.kind, row.words = "media", Kind.IMAGE, ""
     elif is_ios and content.startswith(_MARK):
-        # The app's own words under a borrowed name: a notice, or a placeholder in a language not listed here.
+        # The app's own words, under a borrowed name.
         row.sender, row.msg_type, row.kind = None, "notice", Kind.NOTICE
     elif content.endswith((">", "omitted")):
         _strip_trailer(row, content)
@@ -143,11 +147,11 @@ def _name_chat(chat: Chat, file: ExportFile, speakers: set[str], borrowed_name: 
     stem, folder = (
         _COPY_MARK.sub("", as_text(name)) for name in (file.path.stem, file.path.parent.name.removesuffix(".zip"))
     )
-    is_plain = stem.lower().startswith("_chat")
-    titled = _TITLE.fullmatch(stem) or _TITLE.fullmatch(folder)
+    is_plain = stem.lower().lstrip("_").startswith("chat")
+    titled = _TITLE.fullmatch(stem) or (_TITLE.fullmatch(folder) if is_plain else None)
     title = _name_in(titled[1] or titled[2]) if titled else borrowed_name if is_plain else None
     if title and title not in speakers and (uncounted := re.sub(r" \d\d?$", "", title)) in speakers:
         title = uncounted
-    chat.name = chat.id_hint = title or (folder if is_plain else stem)
+    chat.name = title or (folder if is_plain else stem)
     chat.source_id = title
     chat.is_group = len(speakers - {title}) > (1 if title else 2) or len(speakers) > 2

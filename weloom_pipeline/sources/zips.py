@@ -15,7 +15,7 @@ from weloom_pipeline.errors import BadExport
 from weloom_pipeline.sources import limits
 from weloom_pipeline.sources.files import ExportFile, has_export_suffix, inner_path, is_passed_over, may_be_side_file
 
-DAMAGE = (zipfile.BadZipFile, zlib.error, EOFError, NotImplementedError)
+DAMAGE = (zipfile.BadZipFile, zlib.error, EOFError, NotImplementedError, UnicodeDecodeError)
 """What reading a damaged zip raises."""
 _IS_ENCRYPTED, _HAS_UTF8_NAME = 0x1, 0x800
 
@@ -59,11 +59,7 @@ def members_of(file: ExportFile) -> Iterator[list[Member]]:
             copy = stack.enter_context(tempfile.SpooledTemporaryFile(32 * limits.MB))
             shutil.copyfileobj(stream, copy)
             stream = copy
-        try:
-            archive = stack.enter_context(zipfile.ZipFile(stream))
-        except UnicodeDecodeError as error:
-            raise zipfile.BadZipFile("a name in it is garbled") from error
-        yield _choose(file, archive)
+        yield _choose(file, stack.enter_context(zipfile.ZipFile(stream)))
 
 
 def _choose(file: ExportFile, archive: zipfile.ZipFile) -> list[Member]:

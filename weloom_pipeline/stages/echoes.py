@@ -16,7 +16,7 @@ from weloom_pipeline.store.frames import read_frame
 from weloom_pipeline.vocabulary import Kind
 
 _SHORTEST_BYTES = 12
-_FEWEST_ECHOES = 4
+_FEWEST_ECHOES = 10
 _WIDEST_SHIFT = 26 * 3600
 _ZONE_STEP = 900
 _TELLING = f"kind = {Kind.TEXT:d} and {{}}(content) >= {_SHORTEST_BYTES}"

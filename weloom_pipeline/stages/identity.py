@@ -7,7 +7,8 @@ from msgspec import Struct
 
 from weloom_pipeline.sources.rows import BY_NAME, SELF, IdScope
 from weloom_pipeline.stages.echoes import line_up
-from weloom_pipeline.stages.overlaps import Holder, numbers, shared_ids
+from weloom_pipeline.stages.foreign_ids import drop_foreign_ids
+from weloom_pipeline.stages.overlaps import Holder, holders_of
 from weloom_pipeline.stages.pending import refusal_stamp
 from weloom_pipeline.stages.sightings import Sighting, is_provisional, party_of, sightings_of
 from weloom_pipeline.stages.work import StagedExport, StagedFile, Work
@@ -82,7 +83,7 @@ def resolve(work: Work, files: list[StagedFile], exports: list[StagedExport]) ->
         if len(kept := [export for export in exports if not files[export.file].rejection]) < len(exports):
             exports[:] = kept
             return resolve(work, files, exports)
-    resolver.drop_foreign_ids()
+    drop_foreign_ids(work, resolver.sightings, resolver.foreign, resolver.found.chat_of, resolver.recorded)
     return resolver.found
 
 
@@ -105,33 +106,13 @@ class _Resolver:
         for row in rows(work.db, f"select {columns}, coalesce(last_time, 0) from sessions"):
             self._enter(Session(*row))
         self.recorded = set(self.sessions)
-        self.foreign: list[Sighting] = []
+        self.foreign: set[int] = set()
         self.renamed: dict[tuple[int, str], str] = {}
 
         self.echoes = line_up(work, [seen for seen in sightings if seen.chat.has_only_names])
         self.overlaps = self._overlaps()
         for seen in self._in_placing_order():
             self._place(seen, self._known_session(seen) or self._new_session(seen))
-
-    def drop_foreign_ids(self) -> None:
-        """Another member's export may number the messages its own way, so it is matched by time and text instead."""
-        if not self.foreign:
-            return
-        chat_of, foreign = self.found.chat_of, {seen.number for seen in self.foreign}
-        chats = {chat_of[number] for number in foreign}
-        native = [number for number, chat_id in chat_of.items() if chat_id in chats and number not in foreign]
-        worldwide = [seen for seen in self.foreign if seen.chat.id_scope is IdScope.PLATFORM]
-        proven = {
-            number
-            for number, holders in shared_ids(self.work, worldwide, native, chats).items()
-            if any(self._chat_of(holder) == chat_of[number] for holder in holders)
-        }
-        self.work.staging.run(
-            """update parsed set source_id = null, reply_to = if(export in (from worldwide), reply_to, null)
-            where export in (from unproven)""",
-            worldwide=numbers([seen.number for seen in worldwide]),
-            unproven=numbers(foreign - proven),
-        )
 
     def _enter(self, session: Session) -> None:
         self.sessions[session.chat_id] = session
@@ -147,16 +128,17 @@ class _Resolver:
     def _overlaps(self) -> dict[int, list[Holder]]:
         """Asked only where ids leave a doubt, since it compares every message."""
         worldwide = [seen for seen in self.sightings if seen.chat.id_scope is IdScope.PLATFORM]
-        ends = {seen.source_id for seen in worldwide} | {known.source_account_id for known in self.sessions.values()}
-        doubtful = [seen for seen in worldwide if not seen.is_certain or seen.is_with_owner or seen.exporter in ends]
-        # An export that finds its own chat has no need to ask.
-        doubtful = [seen for seen in doubtful if not seen.is_certain or not self._by_id(seen)]
+        homeless = [seen for seen in worldwide if not seen.is_certain or not self._by_id(seen)]
+        doubtful = [seen for seen in homeless if not seen.is_certain or seen.is_with_owner]
         kinds = {(seen.chat.platform, seen.chat.is_group) for seen in doubtful}
         peers = [seen.number for seen in worldwide if (seen.chat.platform, seen.chat.is_group) in kinds]
         chats = [chat_id for chat_id, known in self.sessions.items() if (known.platform, known.is_group) in kinds]
-        unnamed = [chat_id for chat_id, known in self.sessions.items() if known.is_provisional]
-        found = shared_ids(self.work, [seen for seen in worldwide if unnamed and not self._by_id(seen)], [], unnamed)
-        found |= shared_ids(self.work, doubtful, peers, chats)
+        # A known chat may be in doubt too: it has no real id, or was first seen from the other side.
+        exporters = {seen.exporter for seen in worldwide}
+        unsure = [
+            one.chat_id for one in self.sessions.values() if one.is_provisional or one.source_account_id in exporters
+        ]
+        found = holders_of(self.work, homeless, [], unsure) | holders_of(self.work, doubtful, peers, chats)
         return found | {number: [echo.holder] for number, echo in self.echoes.items()}
 
     def _in_placing_order(self) -> Iterator[Sighting]:
@@ -169,11 +151,9 @@ class _Resolver:
             yield from ready
             waiting = [seen for seen in waiting if seen.number not in self.found.chat_of]
 
-    def _chat_of(self, holder: Holder) -> int | None:
-        return self.found.chat_of.get(holder.number) if holder.is_export else holder.number
-
     def _overlapping(self, seen: Sighting) -> list[Session]:
-        chats = map(self._chat_of, self.overlaps.get(seen.number, []))
+        holders = self.overlaps.get(seen.number, [])
+        chats = (self.found.chat_of.get(number) if is_export else number for is_export, number in holders)
         return [self.sessions[chat_id] for chat_id in chats if chat_id]
 
     def _alike(self, seen: Sighting, by: str, key: object) -> list[Session]:
@@ -203,8 +183,11 @@ class _Resolver:
             return found[0]
         if chat.is_topic:
             return None
-        earlier_ids = [chat.former_id or chat.id_hint, seen.exporter if seen.is_with_owner else None]
-        related = [session for source_id in earlier_ids for session in self._alike(seen, "id", source_id)]
+        related = self._alike(seen, "id", chat.former_id or chat.id_hint)
+        if seen.is_with_owner:
+            # The same chat from the other side, in which only this exporter had spoken.
+            mirrors = self._alike(seen, "id", seen.exporter)
+            related += [one for one in mirrors if not one.exporter_id and self.members[one.chat_id] == {seen.exporter}]
         if found := [session for session in (*related, *self._overlapping(seen)) if self._could_be(seen, session)]:
             return found[0]
         # A name settles it only between one that has no id and a single namesake.
@@ -241,12 +224,13 @@ class _Resolver:
             session.last_time, session.display_name = seen.last_time, chat.name
         exporters = self.exporters[chat_id]
         if chat.id_scope is not IdScope.CHAT and (is_mirrored or (seen.exporter and exporters - {seen.exporter})):
-            self.foreign.append(seen)
+            self.foreign.add(seen.number)
         exporters.update([seen.exporter] if seen.exporter else [])
 
         for speaker in seen.speakers:
             sender = self.renamed[seen.number, speaker.sender] = self._account_of(seen, session, speaker.sender)
-            account = self._member(session, sender, speaker.is_self, [speaker.name], speaker.last_time)
+            names = [speaker.name, chat.members.get(speaker.sender)]
+            account = self._member(session, sender, speaker.is_self, names, speaker.last_time)
             self.found.account_of[seen.number, speaker.sender] = account.account_id
         if contact and self._names_contact(seen):
             is_self = False if any(speaker.is_self is not None for speaker in seen.speakers) else None

@@ -141,7 +141,8 @@ def _align_times(work: Work, chats: pl.DataFrame) -> None:
         from {copies} where hash(chat_id, source_id) in (from differing) group by all;
         update parsed set create_time = if(is_stable, settled.create_time, parsed.create_time),
             source_id = if(is_stable, parsed.source_id, null)
-        from settled join chats using (chat_id) where parsed.export = chats.export and parsed.source_id = settled.source_id""",
+        from settled join chats using (chat_id)
+        where parsed.export = chats.export and parsed.source_id = settled.source_id""",
         chats=chats, known=known, differing=differing,
     )  # fmt: skip
 

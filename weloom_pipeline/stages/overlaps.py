@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 import polars as pl
 
+from weloom_pipeline.sources.rows import LAST_TIME
 from weloom_pipeline.stages.sightings import Sighting
 from weloom_pipeline.stages.work import Work
 from weloom_pipeline.store.frames import read_frame
@@ -20,25 +21,30 @@ class Holder(NamedTuple):
     number: int
 
 
-def shared_ids(
-    work: Work, asking: Sequence[Sighting], exports: Collection[int], chats: Collection[int]
+SAME_MESSAGE = "parsed.source_id = others.source_id and abs(parsed.create_time - others.create_time) <= 60"
+REUSED_ID = "parsed.source_id = others.source_id and parsed.create_time != others.create_time"
+SAME_MOMENT = "parsed.create_time = others.create_time"
+
+
+def holders_of(
+    work: Work, asking: Sequence[Sighting], exports: Collection[int], chats: Collection[int], match: str = SAME_MESSAGE
 ) -> dict[int, list[Holder]]:
-    """For each export that asks: those of these exports and chats that have one of its ids, at about its time."""
+    """For each export that asks: those of these exports and chats that have a row with an id that matches its own."""
     if not asking or not (exports or chats):
         return {}
     statement = """
         select chat_id, source_id, create_time from message_rows
         where chat_id in (select value from json_each(?)) and create_time between ? and ? and source_id not null"""
     span = min(seen.first_time for seen in asking) - 60, max(seen.last_time for seen in asking) + 60
+    span = (0, LAST_TIME) if match == REUSED_ID else span
     schema = {name: RECORDED[name] for name in ("chat_id", "source_id", "create_time")}
     shared = work.staging.query(
-        """
+        f"""
         with others as (
             select false as is_export, chat_id as number, source_id, create_time from known
             union all select true, export, source_id, create_time from parsed where export in (from peers))
-        select distinct export, is_export, number from parsed join others using (source_id)
-        where export in (from asking) and abs(parsed.create_time - others.create_time) <= 60
-            and not (is_export and number = export)
+        select distinct export, is_export, number from parsed join others on {match}
+        where export in (from asking) and not (is_export and number = export)
         order by all""",
         known=read_frame(work.db, schema, statement, json.dumps(list(chats)), *span),
         asking=numbers([seen.number for seen in asking]),

@@ -216,3 +216,27 @@ def test_a_later_edit_wins_even_when_shorter(home):
     edited["messages"][0]["edited_unixtime"] = "1750000500"
     import_all(home, [("a.json", edited), ("b.json", telegram(talk("me: 六点半在码头")))], True)
     assert texts(home) == ["六点"]
+
+
+@pytest.mark.parametrize(("first_id", "apart"), [(4, False), (900, True)])
+def test_a_telegram_group_from_another_member_is_not_matched_by_its_ids(home, first_id, apart):
+    said = history(random.Random(4), 20, GROUP)
+    runs = (said[:14], 1), (said[6:], first_id)
+    import_all(home, [("a.json", telegram(run, first_id=n, chat_type="private_group")) for run, n in runs], apart)
+    assert texts(home) == [one.text for one in said]
+
+
+def test_notes_to_self_and_files_of_one_plain_name_stay_chats_of_their_own(home):
+    home.write("self.json", weflow(talk("me: 记一下", start=1_600_000_000), peer="me"))
+    home.write("a/chat.txt", whatsapp(talk("me: 在吗", "lan: 在")))
+    home.write("b/a/chat.txt", whatsapp(talk("me: 在吗", "he: 不在")))
+    home.build()
+    home.write("friends-group.json", weflow(talk("lan: 集合", "he: 好"), owner="lan", group="爬山"))
+    home.write("friend.json", weflow(talk("me: 在吗", "lan: 在", step=90)))
+    home.build()
+    assert home.sql("select message_count from sessions order by 1") == [(1,), (2,), (2,), (2,), (2,)]
+    assert home.sql("select source_id from accounts where platform = 'wechat' order by 1") == [
+        ("wxid_he",),
+        ("wxid_lan",),
+        ("wxid_me",),
+    ]

@@ -120,7 +120,7 @@ def element(kind, **data):
         ("type_1", "[图片: 77AA.png]", [], Kind.IMAGE, "", None),
         ("type_3", "[回复 u_x: 甲]\n乙]\n谁搬", [element("reply", content="甲]\n乙")], Kind.REPLY, "谁搬", "甲]\n乙"),
         ("type_3", "[回复 u_x: 回复]\n谁搬", [element("reply", content="回复")], Kind.REPLY, "谁搬", "回复"),
-        (9, "[回复 阿岚: 去吗]\n去[捂脸]", [], Kind.REPLY, "去[捂脸]", "去吗"),
+        (9.0, "[回复 阿岚: 去吗]\n去[捂脸]", [], Kind.REPLY, "去[捂脸]", "去吗"),
         (
             "reply",
             "[回复消息]去",
@@ -186,6 +186,11 @@ def test_chatlab_lines_skip_what_is_unreadable_and_distrust_small_ids(home):
         ("豆腐\u2028香菜\x85米醋", None),
         ("好", None),
     ]
+
+
+def test_chatlab_lines_that_are_not_lines_are_refused(home):
+    with pytest.raises(BadExport, match="on one line"):
+        read(home, chatlab(ONE, jsonl=True).replace("\n", "\r"), "a.jsonl")
 
 
 @pytest.mark.parametrize("encoding", ["gbk", "utf-16", "utf-16-be"])

@@ -38,6 +38,11 @@ def test_headers(home, header, meant):
     assert clocks(home, f"\ufeff{header} Omar: hi\r\n") == [meant]
 
 
+def test_carriage_returns_and_no_break_spaces(home):
+    _, rows = read(home, "6/14/25, 8:15 - Omar:\u00a0a\rb\r6/14/25, 8:16 - Zhiyao: c\r", NAME)
+    assert [(row.sender, row.content) for row in rows] == [("Omar", "a\nb"), ("Zhiyao", "c")]
+
+
 def test_one_late_date_settles_the_order_and_beats_the_setting(home):
     home.env["WELOOM_WHATSAPP_DATE_ORDER"] = "dmy"
     assert clocks(home, "6/4/25, 08:15 - Omar: a\n6/14/25, 08:15 - Omar: b\n")[0] == "2025-06-04 08:15:00"
@@ -80,6 +85,7 @@ def test_only_a_whole_header_of_the_files_own_kind_opens_a_message(home, monkeyp
         ("6/14/25, 8:15 - Omar:", "Omar", Kind.TEXT, ""),
         ("[6/14/25, 8:15:00] Omar: \u200eCalls are encrypted.", None, Kind.NOTICE, "\u200eCalls are encrypted."),
         ("[6/14/25, 8:15:00] Omar: \u200e<attached: 01-PHOTO.jpg>", "Omar", Kind.IMAGE, ""),
+        ("\u200e[6/14/25, 8:15:00] Omar: \u200eBild weggelassen", "Omar", Kind.IMAGE, ""),
         ("[6/14/25, 8:15:00] ~\u202fOmar: the view \u200eimage omitted", "Omar", Kind.TEXT, "the view "),
     ],
 )
