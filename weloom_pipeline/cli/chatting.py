@@ -21,6 +21,7 @@ from weloom_pipeline.twin.dialogue import NO_MODEL, Dialogue, lines_of
 from weloom_pipeline.twin.evidence import clipped
 from weloom_pipeline.twin.persona import Persona
 from weloom_pipeline.twin.records import Bubble, Casting, Correction, Exchange
+from weloom_pipeline.twin.replying import warm_up
 from weloom_pipeline.twin.summaries import summarise
 from weloom_pipeline.twin.views import exchange_view
 from weloom_pipeline.vocabulary import OWNER
@@ -56,7 +57,7 @@ class Terminal:
         earlier = self._exchanges(_RECALLED_LINES)
         self._greet(earlier[-_SHOWN_ON_RESUME:])
         read = _reader([exchange.text for exchange in earlier])
-        self._persona.warm_up()
+        warm_up(self._persona)
         with Worker(self._settings) as worker:
             while (text := read()) is not None and text.strip() not in ("/quit", "/exit"):
                 try:
@@ -120,11 +121,14 @@ class Terminal:
             self._where = dialogue.conversation_id or self._where
 
     def _summarise(self) -> None:
-        if isinstance(conversation_id := self._where, int):
+        if not isinstance(conversation_id := self._where, int):
+            return
+        try:
             with opened(self._settings.db_path) as db:
-                summarise(
-                    Persona(db, self._settings, self._persona.casting), ModelClient(self._settings), conversation_id
-                )
+                persona = Persona(db, self._settings, self._persona.casting)
+                summarise(persona, ModelClient(self._settings), conversation_id)
+        except WeLoomError as error:
+            warn(f"! {error}")
 
     def _exchanges(self, limit: int) -> list[Exchange]:
         return conversations.latest_exchanges(self._db, self._where, limit) if isinstance(self._where, int) else []
@@ -161,7 +165,7 @@ class Terminal:
         lines.append(
             f"{usage.calls} calls, {usage.input_tokens} tokens in ({usage.cached_tokens} cached), "
             f"{usage.output_tokens} out, about {self._settings.ai.currency}{trace.cost:.4f}; "
-            f"{trace.local_ms:.0f} ms before the first call, {trace.total_ms:.0f} ms in all"
+            f"{trace.local_ms:.0f} ms of local work first, {trace.total_ms:.0f} ms in all"
         )
         warn("\n".join(f"  | {line}" for line in lines))
 

@@ -184,7 +184,7 @@ class ModelClient:
 
         def should_retry(state: RetryCallState) -> bool:
             nonlocal retries
-            failure = state.outcome and state.outcome.exception()
+            failure = state.outcome.exception() if state.outcome else None
             if isinstance(failure, outcomes.Passing):
                 retries += 1
                 return retries <= self._retries

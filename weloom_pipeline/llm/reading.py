@@ -113,7 +113,8 @@ class Reading:
             response = event.get("response") or event
             if response.get("error") or event.get("type") == "error":
                 raise failure_of(self._endpoint, self._sent, 200, msgspec.json.encode(response), {})
-            self._usage = response.get("usage") if isinstance(response.get("usage"), dict) else self._usage
+            if isinstance(usage := response.get("usage"), dict):
+                self._usage = usage
             if self._endpoint.is_responses:
                 self._take_response(event, response)
             else:

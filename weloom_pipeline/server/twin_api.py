@@ -21,6 +21,7 @@ from weloom_pipeline.twin.corrections import delete_correction, list_corrections
 from weloom_pipeline.twin.dialogue import Dialogue
 from weloom_pipeline.twin.persona import Persona
 from weloom_pipeline.twin.records import Bubble, Casting, Correction
+from weloom_pipeline.twin.replying import warm_up
 from weloom_pipeline.twin.views import exchange_view
 from weloom_pipeline.vocabulary import OWNER
 
@@ -82,7 +83,7 @@ def persona(
 ) -> Json:
     """A twin's measured voice. Asking for it makes the first reply as quick as the later ones."""
     twin = Persona(db, settings, Casting(person_id, with_id, until))
-    twin.warm_up()
+    warm_up(twin)
     facts = {"name": twin.name, "listener": twin.listener, "has_model": settings.ai.is_configured}
     return Json(facts | {"has_profile": bool(twin.profile)} | msgspec.structs.asdict(twin.voice))
 

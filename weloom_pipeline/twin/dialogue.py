@@ -35,7 +35,8 @@ class Dialogue:
         self.conversation_id = where if isinstance(where, int) else None
         casting = conversations.get_conversation(db, where).casting if isinstance(where, int) else where
         self.persona, self.client = Persona(db, settings, casting), ModelClient(settings)
-        self._text, self._is_saved = mask(text.strip()), history is None
+        # A command line can carry bytes that are no text.
+        self._text, self._is_saved = mask(text.strip().encode(errors="replace").decode()), history is None
         self._history = conversations.history_of(db, where) if isinstance(where, int) else history or History()
 
     def events(self) -> Generator[Event, None, None]:

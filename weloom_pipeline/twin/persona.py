@@ -3,6 +3,9 @@
 from datetime import datetime, time
 from functools import cached_property
 
+import msgspec
+from msgspec import Struct
+
 from weloom_pipeline.errors import WeLoomError
 from weloom_pipeline.reports.personas import read_persona
 from weloom_pipeline.search.filters import seconds_of
@@ -15,6 +18,19 @@ from weloom_pipeline.store.record import Connection, value
 from weloom_pipeline.twin.records import Casting
 from weloom_pipeline.twin.voice import voice_of
 from weloom_pipeline.vocabulary import OWNER
+
+
+class _Observation(Struct):
+    text: str
+
+
+class _Enrichment(Struct):
+    tone: list[_Observation] = []
+    habits: list[_Observation] = []
+
+
+class _StyleProfile(Struct):
+    enrichment: _Enrichment
 
 
 def cast(db: Connection, settings: Settings, person: str | None, listener: str | None, until: str | None) -> Casting:
@@ -59,12 +75,18 @@ class Persona:
         """The written persona profile, where there is one that read nothing outside the scope."""
         if self.scope.chats is not None:
             return ""
-        return read_persona(self.db, self.settings, self.person_id, self.scope.until) or ""
+        written = read_persona(self.db, self.settings, self.person_id, self.scope.until) or ""
+        return "\n".join([written, *self._observed_style()]).strip()
 
-    def warm_up(self) -> None:
-        """Load what a first search would, while the user is still typing."""
-        self.searcher.replies(self.name, self.person_id, 1, self.listener_id)
-        self.searcher.search(self.name, 1)
+    def _observed_style(self) -> list[str]:
+        """What `distill --use-api` noted of the owner, which is drawn from their whole history."""
+        if self.person_id != OWNER or self.scope.until is not None:
+            return []
+        try:
+            noted = msgspec.json.decode(self.settings.profile_path.read_bytes(), type=_StyleProfile).enrichment
+        except (FileNotFoundError, msgspec.DecodeError):
+            return []
+        return [f"- {observation.text}" for observation in (*noted.tone, *noted.habits)]
 
     def day(self, moment: int) -> str:
         return f"{datetime.fromtimestamp(moment, self.settings.zone):%Y-%m-%d}"

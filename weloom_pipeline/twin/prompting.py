@@ -7,6 +7,7 @@ from weloom_pipeline.errors import WeLoomError
 from weloom_pipeline.llm.calls import Request, Said
 from weloom_pipeline.llm.prompts import fence, render
 from weloom_pipeline.settings import Settings
+from weloom_pipeline.store.messages import Message
 from weloom_pipeline.text.tokens import estimate_tokens
 from weloom_pipeline.twin.corrections import corrections_for
 from weloom_pipeline.twin.evidence import Finding, clipped, line_of
@@ -43,7 +44,7 @@ class Prompt:
 
     def __init__(self, persona: Persona, reply: Reply) -> None:
         self._persona, self._reply = persona, reply
-        self._shown: set[int | str] = set()
+        self._shown: set[int | tuple[str, str]] = set()
         self.messages: list[Said] = []
 
     def open(
@@ -88,25 +89,27 @@ class Prompt:
 
     def show(self, findings: Sequence[Finding], room: float) -> str:
         """As many as fit, best first. A scene that does not fit whole is tried as its one best message."""
-        blocks, best, neighbours = [], list[int](), list[int]()
+        blocks: dict[tuple[str, str], list[Message]] = {}
+        best, neighbours = list[int](), list[int]()
         for finding in findings:
+            key = finding.heading, finding.text
             unseen = [message for message in finding.messages if message.message_id not in self._shown]
-            if not unseen and (finding.messages or finding.heading + finding.text in self._shown):
+            if not unseen and (finding.messages or key in self._shown):
                 continue
             for messages in (unseen, [message for message in unseen if message.message_id in finding.message_ids]):
-                block = "\n".join(filter(None, [f"# {finding.heading}", finding.text, *map(line_of, messages)]))
-                if (messages or not unseen) and (tokens := estimate_tokens(block) + 1) <= room:
+                if (messages or not unseen) and (tokens := estimate_tokens(_block(*key, messages)) + 1) <= room:
                     room -= tokens
-                    blocks.append(block)
+                    # Scenes of one chat on one day are read together, in order.
+                    blocks.setdefault(key, []).extend(messages)
                     shown = [message.message_id for message in messages]
-                    self._shown.update([*shown, finding.heading + finding.text])
+                    self._shown.update([*shown, key])
                     self._reply.seen_messages.update(finding.message_ids, shown)
                     self._reply.saw_derived_text |= finding.kind in ("report", "memory", "contact")
                     best += finding.message_ids if finding.kind != "sample" else []
                     neighbours += shown
                     break
         self._reply.evidence = list(dict.fromkeys([*self._reply.evidence, *best, *neighbours]))
-        return "\n".join(blocks)
+        return "\n".join(_block(*key, messages) for key, messages in blocks.items())
 
     def tool_result(self, call_id: str, findings: Sequence[Finding], room: float) -> Said:
         shown = self.show(findings, room - 15)
@@ -121,6 +124,11 @@ class Prompt:
             )
             for fix in corrections_for(self._persona)
         ]
+
+
+def _block(heading: str, text: str, messages: Sequence[Message]) -> str:
+    in_order = sorted(messages, key=lambda message: (message.create_time, message.message_id))
+    return "\n".join(filter(None, [f"# {heading}", text, *map(line_of, in_order)]))
 
 
 def _label(name: str) -> str:

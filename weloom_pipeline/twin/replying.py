@@ -25,6 +25,15 @@ _SHRINKING = (1, 0.4, 0)
 _ANSWER_TOKENS = 600
 
 
+def warm_up(persona: Persona) -> None:
+    """Load and compile what a first reply would, while the user is still typing."""
+    words, reply = f"{persona.name} 去年 last year", Reply(trace=Trace())
+    lookup = Lookup(persona, reply.trace)
+    findings = lookup.samples(words) + lookup.messages(words) + lookup.reports(words)
+    plan = plan_reply(persona.voice, lookup.turns, words)
+    Prompt(persona, reply).open(words, History(), plan, findings, budget_of(persona.settings), has_tools=False)
+
+
 class Replier:
     """Iterate over `bubbles()` once. `reply` then holds what was said, also after a failure part-way."""
 

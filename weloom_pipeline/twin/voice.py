@@ -96,11 +96,12 @@ def _measure(searcher: Searcher, person_id: int, listener_id: int | None) -> Voi
     sample[own[times >= np.sort(times)[-_LATEST_BUBBLES:][0]]] = True
     style = measure_style(db, index, person_id, searcher.settings.zone, sample, _BURSTS)
     texts = _latest_texts(searcher, to_listener if len(to_listener) else own)
+    addresses = _addresses(texts, _names(db, listener_id), _names(db, person_id)) if len(to_listener) else {}
     return Voice(
         len(everything),
         msgspec.convert(style.habits, Habits | None, from_attributes=True),
-        style.phrases,
-        _addresses(texts, _names(db, listener_id), _names(db, person_id)) if len(to_listener) else {},
+        [phrase for phrase in style.phrases if phrase not in addresses],
+        addresses,
         sum(bool(_HAN.search(text)) for text in texts) >= 0.2 * len(texts),
         int(index["create_time"][everything].max()),
     )

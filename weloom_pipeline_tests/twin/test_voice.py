@@ -63,7 +63,7 @@ def test_an_english_speaker_gets_an_english_prompt(home, model):
         ),
         ("一共花了1,200.50元整整一个月的菜钱呢", ["一共花了1,200.50元整整一个月的菜钱呢"]),
         ("嗯。。。\n3.5折", ["嗯。。。", "3.5折"]),
-        ("好\n" * 20, ["好"] * 5),
+        ("好\n" * 20, ["好"] * 6),
     ],
 )
 def test_text_becomes_the_persons_bubbles(text, bubbles):
@@ -91,3 +91,10 @@ def test_a_bubble_arrives_while_the_model_is_still_writing(family, model):
         assert next(events) == Bubble("第一条")
         seen.set()
         assert list(events)[-1].reply.bubbles == ["第一条", "第二条"]
+
+
+def test_the_owners_enriched_style_serves_only_their_twin_of_today(family, model):
+    family.settings.profile_path.write_text('{"enrichment": {"tone": [{"text": "爱用反问"}]}}', encoding="utf-8")
+    for person, until in ((None, None), (None, "2024"), ("妈妈", None)):
+        talk(family, "你好", person, until=until)
+    assert ["爱用反问" in request["messages"][0]["content"] for request in model.requests] == [True, False, False]
