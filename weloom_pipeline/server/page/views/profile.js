@@ -11,7 +11,7 @@ import { reportSection } from "./reports.js";
 import { searchFor } from "./search.js";
 
 function heading(name, facts, ...actions) {
-  const about = el("p", facts.filter(Boolean).join(" · "));
+  const about = el("p", facts.filter(Boolean).map((fact, at, all) => el("span", fact, at < all.length - 1 && " · ")));
   return el("header.profile", avatar(name), el("div", el("h1", name), about), el(".actions", actions));
 }
 
