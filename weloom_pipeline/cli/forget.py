@@ -86,9 +86,7 @@ def _lift(settings: Settings, wanted: str, as_json: bool) -> None:
     if as_json:
         print_json({"lifted": lifted})
     else:
-        say(
-            f"Lifted f{lifted.forgetting_id}. `weloom build` reads it from data/ again, `weloom import` from elsewhere."
-        )
+        say(f"Lifted f{lifted.forgetting_id}. Run `weloom build`, or `weloom import` if its export is not in data/.")
 
 
 @app.command()

@@ -84,11 +84,10 @@ class _Evidence:
     def _looks_like_owner(self, seat: _Seat, exporter: int) -> bool:
         """Whether someone in an export bears the owner's name, while whoever made it goes by another."""
         theirs, own = self.names[seat.account_id], self.names[exporter]
-        if not own or own & theirs:
+        if own & theirs:
             return False
-        if seat.account_id in self.named:
-            return seat.is_private or self.claims[exporter] <= self.chats_of[seat.account_id]
-        return seat.is_private and bool(theirs)
+        is_in_every_export = seat.account_id in self.named and self.claims[exporter] <= self.chats_of[seat.account_id]
+        return is_in_every_export or (seat.is_private and bool(own) and (seat.account_id in self.named or bool(theirs)))
 
 
 def settle_owner(db: Connection, owner_names: Sequence[str]) -> None:
@@ -102,6 +101,9 @@ def settle_owner(db: Connection, owner_names: Sequence[str]) -> None:
     owners = evidence.candidates - {account for account, _, _ in contests}
     _note_former_owners(db, owners)
     db.execute(f"update accounts set is_owner = {_AMONG} where is_owner != ({_AMONG})", (json.dumps(list(owners)),))
+    # The user's answer must outlast the chat that raised the question, which may be forgotten.
+    answered = [account for account, other, _ in contests if other in evidence.chosen and account in evidence.claimed]
+    db.execute(f"update accounts set owner_choice = 0 where {_AMONG}", (json.dumps(answered),))
     in_doubt = {account for *pair, must_ask in contests if must_ask for account in pair}
     set_meta(db, "owner_doubts", json.dumps(sorted(in_doubt)))
     # A chat first seen from the other side bears the owner's name: turn it round.

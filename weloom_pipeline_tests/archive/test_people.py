@@ -3,6 +3,8 @@ import json
 import pytest
 
 from weloom_pipeline.archive import people
+from weloom_pipeline.archive.forget_plan import Target
+from weloom_pipeline.archive.forgetting import forget
 from weloom_pipeline.errors import NotFound, WeLoomError
 from weloom_pipeline.store.owner import owner_questions
 from weloom_pipeline.store.people import find_accounts, find_person, get_person, list_people, suggested_links
@@ -87,11 +89,16 @@ def test_both_sides_of_a_chat_make_a_question_and_no_guess(home, friend_has_more
     assert (own_words(home), questions(home)) == ({"我住在苏州"}, "")
     profile = json.loads(home.settings.profile_path.read_bytes())
     assert (profile["name"], profile["bubbles"]) == (OWNER_NAME, 1)
+    forget(home.settings, Target("chat", [home.sql("select chat_id from messages where is_self")[0][0]]))
+    assert not own_words(home)
 
 
-def test_the_owners_name_shows_that_the_only_export_is_a_friends(home):
+@pytest.mark.parametrize("friend", ["林晚", "我"])
+def test_the_owners_name_shows_that_the_only_export_is_a_friends(home, friend):
     home.env["WELOOM_OWNER_NAME"] = OWNER_NAME
-    home.write("theirs.json", friends_export())
+    export = friends_export()
+    export["messages"][0]["senderDisplayName"] = friend
+    home.write("theirs.json", export)
     home.build()
     assert not own_words(home) and "other side" in questions(home)
 
