@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 
 from weloom_pipeline.errors import WeLoomError
-from weloom_pipeline.llm.calls import Request, Said
+from weloom_pipeline.llm.calls import Request, Said, ToolCall
 from weloom_pipeline.llm.prompts import fence, render
 from weloom_pipeline.settings import Settings
 from weloom_pipeline.store.messages import Message
@@ -111,9 +111,18 @@ class Prompt:
         self._reply.evidence = list(dict.fromkeys([*self._reply.evidence, *best, *neighbours]))
         return "\n".join(_block(*key, messages) for key, messages in blocks.items())
 
-    def tool_result(self, call_id: str, findings: Sequence[Finding], room: float) -> Said:
-        shown = self.show(findings, room - 15)
-        return Said("tool", fence(shown, "evidence") if shown else "Nothing new was found.", call_id=call_id)
+    def add_results(self, results: Sequence[tuple[ToolCall, Sequence[Finding], str]], plan: Plan, room: float) -> None:
+        """Each call's findings, after its fault if it had one, within `room` tokens in all."""
+        persona = self._persona
+        # After a page of evidence, models slip into describing it.
+        facts = {"chinese": persona.voice.is_chinese, "name": _label(persona.name), "plan": plan}
+        reminder = render(persona.settings, "chat.resume", **facts)
+        each = (room - estimate_tokens(reminder)) / len(results) - 25
+        for number, (call, findings, fault) in enumerate(results, 1):
+            shown = self.show(findings, each - estimate_tokens(fault))
+            found = fence(shown, "evidence") if shown else "Nothing new was found."
+            text = "\n".join(filter(None, [fault, found, reminder if number == len(results) else ""]))
+            self.messages.append(Said("tool", text, call_id=call.id))
 
     def _corrections(self) -> list[str]:
         return [

@@ -18,8 +18,8 @@ from weloom_pipeline.twin.tools import TOOLS, run_tool
 Shown = Bubble | Retraction
 
 _FIRST_SHARE = 0.65
-"""Of the budget, for the first prompt when tools may add to it."""
-_SMALLEST_FOR_TOOLS, _SMALLEST_RESULT, _CALLS_A_ROUND = 2500, 150, 4
+"""Of the budget, or of what is left of it, while tools may still add more."""
+_SMALLEST_FOR_TOOLS, _SMALLEST_RESULT, _CALLS_A_ROUND = 2500, 200, 4
 _SHRINKING = (1, 0.4, 0)
 """Shares of the budget, tried in turn when the provider refuses a prompt or finds it too long."""
 _ANSWER_TOKENS = 600
@@ -118,14 +118,12 @@ class Replier:
                 return True
             calls = answer.tool_calls[:_CALLS_A_ROUND]
             prompt.messages.append(Said("assistant", answer.text, calls, reasoning=answer.reasoning))
-            results = [self._run(call) for call in calls]
-            room = (budget - Request(messages=prompt.messages, tools=TOOLS).tokens) / len(calls)
-            if room < _SMALLEST_RESULT:
+            results = [(call, *self._run(call)) for call in calls]
+            room = budget - Request(messages=prompt.messages, tools=TOOLS).tokens
+            if room < _SMALLEST_RESULT * len(calls):
                 self._trace.notes.append("The budget left no room for tool results, so the prompt was built afresh.")
                 return False
-            for call, (findings, fault) in zip(calls, results, strict=True):
-                result = prompt.tool_result(call.id, findings, room * (0.6 if left > 1 else 1) - len(fault))
-                prompt.messages.append(Said("tool", f"{fault}\n{result.text}", call_id=call.id) if fault else result)
+            prompt.add_results(results, self._plan, room * (_FIRST_SHARE if left > 1 else 1))
         return False
 
     def _run(self, call: ToolCall) -> tuple[list[Finding], str]:

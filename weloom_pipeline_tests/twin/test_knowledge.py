@@ -4,10 +4,15 @@ import pytest
 
 from weloom_pipeline.errors import WeLoomError
 from weloom_pipeline.llm.calls import Request, Said
+from weloom_pipeline.memory.model import Space
+from weloom_pipeline.memory.queue import extract_pending
 from weloom_pipeline.progress import silent
 from weloom_pipeline.reports.personas import write_persona
+from weloom_pipeline.settings import load_settings
+from weloom_pipeline.store.partitions import DEFAULT
 from weloom_pipeline.store.people import find_person
 from weloom_pipeline.text.tokens import estimate_tokens
+from weloom_pipeline_tests.reports.analysing import analyse
 from weloom_pipeline_tests.support.model import Reply, calls, error, prompt_of
 from weloom_pipeline_tests.support.twins import BEFORE_THE_MOVE, id_of, talk
 
@@ -16,6 +21,12 @@ def every_tool(query, message_id):
     searches = ("search_messages", "find_contact", "reply_samples", "search_reports", "recall_memories")
     asked = [(name, {"query": query, "until": "2099-01-01"}) for name in searches]
     return calls(*asked[:3]), calls(*asked[3:], ("read_context", {"message_id": message_id}))
+
+
+def remember_everything(home):
+    with home.db() as db:
+        settings = load_settings(home.root, home.env | {"WELOOM_MEMORY_USE_MODEL": "false"})
+        assert extract_pending(Space(db, settings, DEFAULT), 1000).actions["insert"]
 
 
 def test_dated_evidence_is_in_the_first_call_and_no_secret_is(family, model):
@@ -75,19 +86,21 @@ def test_local_rounds_take_over_when_tools_fail_or_are_off(family, model, first)
 
 
 def test_no_tool_takes_a_contacts_twin_into_the_owners_other_chats(family, model):
-    family.run("analyze", "--rpm-limit", "100000", "--request-jitter", "0")
+    analyse(family)
     talk(family, "我下周三要去鲸落科技面试", "老周")
+    remember_everything(family)
     for person, is_known in ((None, True), ("妈妈", False)):
         model.requests.clear()
         model.script(*every_tool("老周 跳槽 面试 方案", id_of(family, "鲸落科技")), "不记得了")
         talk(family, "备用钥匙呢，老周说跳槽的事了吗", person)
-        assert [words in model.sent for words in ("鲸落科技", "书面反馈")] == [is_known] * 2
+        assert [words in model.sent for words in ("鲸落科技", "书面反馈", "下周三要去")] == [is_known] * 3
     assert "<profile>" not in model.sent
 
 
 def test_no_tool_takes_a_twin_past_its_date(family, model):
     with family.db() as db:
         write_persona(family.settings, find_person(db, "妈妈").person_id, silent)
+    remember_everything(family)
     for until, is_known in ((None, True), (BEFORE_THE_MOVE, False)):
         model.requests.clear()
         model.script(*every_tool("搬家 门卫 妈妈", id_of(family, "紫竹院")), "不记得了")
