@@ -168,10 +168,13 @@ def report_checks(context: dg.AssetCheckExecutionContext, workspace: Place):  # 
 def every_contact_reported(analysis: Run):  # type: ignore[no-untyped-def]
     """No report failed. It runs last, so that a failure turns the run and its contact red but holds nothing up."""
     from weloom_pipeline.reports.analysis import ReportsFailed
+    from weloom_pipeline.reports.ledger import load_entries
 
-    causes = dict(list(analysis.failures.items())[:_CAUSES_SHOWN])
-    yield dg.AssetCheckResult(passed=not causes, metadata={"failed": len(analysis.failures), **causes})
-    if causes:
+    failed = {entry.label: entry.failure for entry in load_entries(analysis.db).values() if entry.failure}
+    causes = dict(list(failed.items())[:_CAUSES_SHOWN])
+    yield dg.AssetCheckResult(passed=not failed, metadata={"failed": len(failed), **causes})
+    # An earlier failure fails the check, but not a run that was told to leave that contact out.
+    if analysis.failures:
         failure = ReportsFailed(analysis.failures)
         raise dg.Failure(str(failure), metadata=causes, allow_retries=False) from failure
 

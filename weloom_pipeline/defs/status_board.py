@@ -18,7 +18,7 @@ BOARD = "contact_report"
 contact_report = dg.AssetSpec(
     BOARD, deps=["contact_reports"], group_name="analyze", kinds={"markdown"}, code_version="1",
     partitions_def=dg.DynamicPartitionsDefinition(name=BOARD),
-    description="The status of each person's or group's report. A red one failed: its cause is in its latest event "
+    description="The status of each person's or group's report. A red one failed: its cause is under View logs, "
     "and in the check every_contact_reported. Materialize contact_reports again to retry only those.",
     metadata=columns(
         writer="text: The model, or by rule",
@@ -46,13 +46,17 @@ class Board:
         for key in known - wanted:
             instance.delete_dynamic_partition(BOARD, key)
         instance.add_dynamic_partitions(BOARD, [key for key in self._keys.values() if key not in known])
+        self._failed_before = {key for key, entry in entries.items() if entry.failure}
         self._shown = instance.get_materialized_partitions(contact_report.key)
 
     def show(self, entry: "Entry") -> None:
         key = self._keys[entry.key]
         self._shown.add(key)
+        # The UI goes by a partition's latest planned run, so a repair is planned too, or the old alert would stay.
+        if entry.failure or entry.key in self._failed_before:
+            self._plan(key)
         if entry.failure:
-            self._turn_red(key)
+            self._context.log.error("The report on %s failed. %s", key, entry.failure)
             self._context.log_event(dg.AssetObservation(BOARD, partition=key, metadata={"cause": entry.failure}))
             return
         metadata: dict[str, str | float] = {
@@ -69,7 +73,7 @@ class Board:
             if key not in self._shown and (entry := self._entries.get(report_key)) and not entry.failure:
                 self.show(entry)
 
-    def _turn_red(self, key: str) -> None:
+    def _plan(self, key: str) -> None:
         """Red means planned but not materialized in a run that failed. Dagster has no public way to plan one."""
         from dagster._core.events import AssetMaterializationPlannedData
 

@@ -21,10 +21,10 @@ from weloom_pipeline.reports.notes import discard_notes, notes_reading
 from weloom_pipeline.reports.passages import index_passages
 from weloom_pipeline.reports.planning import Estimate, Outline, Planner
 from weloom_pipeline.reports.running import run_calls
-from weloom_pipeline.reports.subjects import MAIN, PERSONA, find_subject
+from weloom_pipeline.reports.subjects import MAIN, PERSONA, find_subject, persona_key
 from weloom_pipeline.reports.writing import Writer
 from weloom_pipeline.settings import Settings
-from weloom_pipeline.store.record import Connection, transaction
+from weloom_pipeline.store.record import Connection, rows, transaction
 
 Figures = dict[str, Any]
 
@@ -117,8 +117,10 @@ class Analysis:
     ) -> Figures:
         """`announce` is told of each report as it is written or fails."""
         present = {outline.subject.key for outline in self.planner.contacts}
+        personas = {persona_key(person_id) for (person_id,) in rows(self.db, "select person_id from people")}
+        wanted = {MAIN, PERSONA, *present, *personas}
         for entry in list(self.writer.entries.values()):
-            if entry.kind in ("person", "group") and entry.key not in present:
+            if entry.key not in wanted:
                 self.writer.retire(entry)
         due = [outline for outline in self.chosen() if self.writer.needs_work(outline)]
         before, outcomes = _spent(client), Counter[str]()

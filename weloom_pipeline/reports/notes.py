@@ -71,6 +71,10 @@ def load_notes(db: Connection, keys: Iterable[str]) -> list[Note]:
     return [note for key in keys if (note := load_note(db, key))]
 
 
+def note_keys(db: Connection) -> set[str]:
+    return {key for (key,) in rows(db, "select note_key from report_notes")}
+
+
 def settled_sizes(db: Connection) -> dict[str, int]:
     """The tokens of each note that needs no further call."""
     return dict(rows(db, "select note_key, tokens from report_notes where is_settled"))

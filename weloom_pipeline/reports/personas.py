@@ -7,7 +7,9 @@ from weloom_pipeline.reports.calls import merged
 from weloom_pipeline.reports.ledger import Entry, load_entry, read_markdown, write_index
 from weloom_pipeline.reports.notes import load_note
 from weloom_pipeline.reports.planning import Estimate, Outline, Planner
-from weloom_pipeline.reports.subjects import Subject, persona_key
+from weloom_pipeline.reports.running import report_client, run_calls
+from weloom_pipeline.reports.subjects import Subject, owner_since, persona_key
+from weloom_pipeline.reports.writing import Writer
 from weloom_pipeline.settings import Settings
 from weloom_pipeline.store.files import run_lock
 from weloom_pipeline.store.people import chats_of, get_person
@@ -16,13 +18,15 @@ from weloom_pipeline.vocabulary import OWNER
 
 
 def read_persona(db: Connection, settings: Settings, person_id: int, until: int | None = None) -> str | None:
-    """None if there is none, if it read anything after `until`, or if it drew on a chat that is no longer theirs."""
+    """None if there is none, if it read anything after `until`, or if it may rest on the words of another."""
     entry = load_entry(db, persona_key(person_id))
     if entry is None or (until is not None and entry.source_until > until):
         return None
-    if person_id != OWNER and not set(chats_of(db, person_id)).issuperset(entry.source_chats):
-        return None
-    return read_markdown(settings.reports_dir / entry.path)
+    if person_id == OWNER:
+        is_theirs = entry.written_at > owner_since(db)
+    else:
+        is_theirs = set(chats_of(db, person_id)).issuperset(entry.source_chats)
+    return read_markdown(settings.reports_dir / entry.path) if is_theirs else None
 
 
 def persona_outline(planner: Planner, person_id: int) -> Outline:
@@ -49,10 +53,6 @@ def estimate_persona(settings: Settings, person_id: int) -> Estimate:
 
 def write_persona(settings: Settings, person_id: int, progress: Progress = silent) -> Entry:
     """Within the budget. Where the model fails nothing is written, and the twin goes on with the local style."""
-    # Imported here because the twin reads a persona before each reply, and needs none of this.
-    from weloom_pipeline.reports.running import report_client, run_calls
-    from weloom_pipeline.reports.writing import Writer
-
     if not settings.ai.is_configured:
         raise NotConfigured
     with run_lock(settings.storage_dir, progress), opened(settings.db_path) as db, report_client(settings) as client:

@@ -15,9 +15,9 @@ from weloom_pipeline.reports.calls import Call, merged, persona_call, reading_ca
 from weloom_pipeline.reports.history import FILLER_QUALITY, Histories, evenly, is_chinese
 from weloom_pipeline.reports.ledger import Entry
 from weloom_pipeline.reports.material import LINE_TOKENS
-from weloom_pipeline.reports.notes import settled_sizes
+from weloom_pipeline.reports.notes import note_keys, settled_sizes
 from weloom_pipeline.reports.prompting import CLAIM_TOKENS, Prompts
-from weloom_pipeline.reports.subjects import MAIN, PERSONA, Subject, list_subjects
+from weloom_pipeline.reports.subjects import MAIN, PERSONA, Subject, list_subjects, owner_since
 from weloom_pipeline.settings import Settings
 from weloom_pipeline.store.record import Connection, rows, snapshot, value
 from weloom_pipeline.text.tokens import estimate_tokens
@@ -71,6 +71,7 @@ class Planner:
         with snapshot(db):
             self.histories, self._subjects = Histories(db), list_subjects(db)
             self.owner_name: str = value(db, "select name from people where is_owner") or ""
+            self._owner_since = owner_since(db)
         self._samples: dict[str, tuple[bool, float]] = {}
 
     @cached_property
@@ -102,11 +103,11 @@ class Planner:
         """The main report and the persona, over the model's reports so far and those `coming`."""
         if not self.contacts:
             return []
-        settled = settled_sizes(self.db)
-        roots = {key: entry.root for key, entry in entries.items() if entry.writer == "model"}
+        settled, saved = settled_sizes(self.db), note_keys(self.db)
+        roots = {key: e.root for key, e in entries.items() if e.writer == "model" and e.root and e.root in saved}
         roots |= {o.subject.key: o.root.key for o in coming if o.root and settled.get(o.root.key) != 0}
         written = [outline for outline in self.contacts if outline.subject.key in roots]
-        leaves = [Call(roots[o.subject.key] or "", "merge", o.subject, o.subject.chat_ids[0]) for o in written]
+        leaves = [Call(roots[o.subject.key], "merge", o.subject, o.subject.chat_ids[0]) for o in written]
         chats = tuple(sorted(chat for outline in self.contacts for chat in outline.subject.chat_ids))
         main = Subject(MAIN, "main", self.owner_name, OWNER, chats)
         persona = Subject(PERSONA, "persona", self.owner_name, OWNER, chats)
@@ -120,7 +121,9 @@ class Planner:
         return self.summary(subject, sources, root)
 
     def summary(self, subject: Subject, sources: Sequence[Outline], root: Call | None) -> Outline:
-        whole = _fingerprint([subject.name, *sorted(outline.fingerprint for outline in sources)])
+        whole = _fingerprint(
+            [subject.name, str(self._owner_since), *sorted(outline.fingerprint for outline in sources)]
+        )
         times = min(outline.times[0] for outline in sources), max(outline.times[1] for outline in sources)
         return Outline(subject, whole, sum(outline.messages for outline in sources), times, root)
 

@@ -8,6 +8,7 @@ from typing import Literal
 from msgspec import Struct
 
 from weloom_pipeline.errors import NotFound
+from weloom_pipeline.store.owner import former_owners
 from weloom_pipeline.store.people import find_chat, find_person
 from weloom_pipeline.store.record import Connection, rows
 
@@ -62,6 +63,11 @@ def find_subject(db: Connection, subjects: Sequence[Subject], wanted: str) -> Su
     if not found:
         raise NotFound(f"No group, and nobody you have a private chat with, is called {wanted}. See `weloom people`.")
     return found[0]
+
+
+def owner_since(db: Connection) -> int:
+    """When an account last turned out not to be the owner's. An earlier persona may be of a friend."""
+    return max(former_owners(db).values(), default=0)
 
 
 def persona_key(person_id: int) -> str:

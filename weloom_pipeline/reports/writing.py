@@ -70,37 +70,32 @@ class Writer:
         remarks_on: Callable[[Note], list[str]],
     ) -> Entry:
         """The model's claims if there are any, else those `by_rule`; then what was `measured`."""
-        subject, words, has_model = outline.subject, self.wording(outline.subject), self._settings.ai.is_configured
-        old = self.entries.get(subject.key)
         note = load_note(self._db, outline.root.key) if outline.root and not failure else None
-        failure = failure or (note.fault if note and note.bill.gaps and has_model else None)
-        self._archive_failure(subject, failure)
+        if note and note.bill.gaps and self._settings.ai.is_configured:
+            failure = note.fault
+        self._archive_failure(outline.subject, failure)
+        old, kept = self.entries.get(outline.subject.key), None
         if not (note and note.claims) and old and old.writer == "model":
             if (self._settings.reports_dir / old.path).exists():
                 return self._record(replace(old, failure=failure), None)
-            note = load_note(self._db, old.root or "") or note
-            outline = _as_written(outline, old)
+            kept = load_note(self._db, old.root or "")
 
+        note, words = kept or note, self.wording(outline.subject)
         remarks = [words.between("scope", outline.times, messages=outline.messages)]
         if note and note.claims:
             claims, remarks = note.claims, [*remarks, words("by model", model=note.model), *remarks_on(note)]
         else:
-            reason = (
-                "fallback"
-                if failure
-                else "nothing held"
-                if note
-                else "never spoke"
-                if has_model and subject.kind == "group"
-                else ""
-            )
-            claims, remarks = by_rule(), [*remarks, words("by rule"), *([words(reason)] if reason else [])]
+            claims, remarks = by_rule(), [*remarks, words("by rule"), *map(words, self._excuse(outline, note, failure))]
         for gap in note.bill.gaps[:_GAPS_SHOWN] if note else ():
             skipped = {"lines": gap.lines, "first_id": gap.first_id, "last_id": gap.last_id, "cause": words(gap.cause)}
             remarks.append(words.between("gap", gap.times, **skipped))
-        title = words(f"title {subject.kind}", name=subject.name or words("me"))
+        title = words(f"title {outline.subject.kind}", name=outline.subject.name or words("me"))
         markdown = render(title, remarks, [*claims, *measured], words.zone)
-        return self._record(_entry(outline, markdown, note, failure), markdown)
+        entry = _entry(outline, markdown, note, failure)
+        # A deleted file, made again from an earlier note, must not pass for fresh.
+        if kept and old:
+            entry = replace(entry, fingerprint=old.fingerprint, written_at=old.written_at)
+        return self._record(entry, markdown)
 
     def retire(self, entry: Entry) -> None:
         """Remove the report of someone who is no longer a contact of their own, as after linking accounts."""
@@ -117,6 +112,12 @@ class Writer:
     @cached_property
     def _has_cue(self) -> NDArray[np.bool_]:
         return self._planner.histories.holding(cue_terms())
+
+    def _excuse(self, outline: Outline, note: Note | None, failure: str | None) -> list[str]:
+        """Why the model did not write it, where there is a model."""
+        if failure or note:
+            return ["fallback" if failure else "nothing held"]
+        return ["never spoke"] if self._settings.ai.is_configured and outline.subject.kind == "group" else []
 
     def _record(self, entry: Entry, markdown: str | None) -> Entry:
         path, old = self._settings.reports_dir / entry.path, self.entries.get(entry.key)
@@ -139,11 +140,6 @@ class Writer:
             ledger.write_json(path, about | {"failed_at": int(time.time()), "cause": failure})
         else:
             path.unlink(missing_ok=True)
-
-
-def _as_written(outline: Outline, old: Entry) -> Outline:
-    """The outline that an earlier report was written from, so that writing it again does not pass it off as fresh."""
-    return Outline(outline.subject, old.fingerprint, old.messages, (old.source_since, outline.times[1]), None)
 
 
 def _entry(outline: Outline, markdown: str, note: Note | None, failure: str | None) -> Entry:

@@ -123,5 +123,5 @@ def test_a_users_template_replaces_the_built_in_one(home, model):
     analyse(home)
     (home.root / "prompts").mkdir()
     (home.root / "prompts/report_main.md").write_text("只写美食。", encoding="utf-8")
-    assert sent_by(model, lambda: analyse(home)) == 2
+    assert sent_by(model, lambda: analyse(home)) == 1
     assert "只写美食。" in prompt_of(model.requests[0])

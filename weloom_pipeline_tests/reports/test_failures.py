@@ -152,3 +152,13 @@ def test_ctrl_c_does_not_wait_for_the_calls_in_flight(two, model):
             released.set()
     assert process.returncode
     assert "Traceback" not in stderr
+
+
+def test_a_rewrite_that_fails_does_not_drop_the_contact_from_the_main_report_for_good(two, model):
+    analyse(two)
+    model.respond = failing_on("我和阿凯的私聊", error(500))
+    analyse(two, only=["阿凯"], rewrite=True)
+    model.respond = citing
+    model.requests.clear()
+    analyse(two)
+    assert "# 阿凯" in model.sent
