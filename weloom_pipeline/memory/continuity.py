@@ -170,7 +170,7 @@ def _lines(content: Persona | TaskState) -> Iterator[str]:
 def _standing(space: Space) -> Iterator[Memory]:
     """What holds whatever the topic: the user's weightiest rules, tasks, facts and preferences."""
     for kind, condition in (
-        ("habit", "trigger is null"),
+        ("habit", "1"),
         ("task", "coalesce(happens_at, confirmed_at + 30 * 86400) > unixepoch() - 7 * 86400"),
         ("fact", "1"),
         ("preference", "1"),

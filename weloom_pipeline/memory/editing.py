@@ -207,7 +207,8 @@ def delete(space: Space, memory_id: int | None = None, event_id: str | None = No
         raise WeLoomError("Say what to forget: give a memory's id or an event's.")
     with space.writing():
         message_ids = [] if event_id is None else [find_message(space, event_id).message_id]
-        statement = f"select memory_id from memory_evidence where message_id {AMONG}"
+        statement = f"""select memory_id from memory_evidence cross join memories using (memory_id)
+            where message_id {AMONG} and kind != 'summary'"""
         first = [number for (number,) in rows(db, statement, json.dumps(message_ids))]
         if memory_id is not None:
             first.append(ledger.get(space, memory_id).memory_id)

@@ -5,7 +5,6 @@ from weloom_pipeline.memory import ledger, vectors
 from weloom_pipeline.memory.model import Space
 from weloom_pipeline.search.embedder import embed
 from weloom_pipeline.settings import Settings
-from weloom_pipeline.text.secrets import mask
 
 _BATCH = 64
 
@@ -13,7 +12,7 @@ _BATCH = 64
 def embed_query(settings: Settings, query: str) -> vectors.Vector | None:
     """None where there is no model or it fails: the hashed vectors serve then."""
     try:
-        return embed(settings, [mask(query)], as_query=True)[0] if settings.embedding.model else None
+        return embed(settings, [query], as_query=True)[0] if settings.embedding.model else None
     except WeLoomError:
         return None
 

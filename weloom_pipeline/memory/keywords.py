@@ -1,6 +1,7 @@
 """The memories' keyword index. It uses the archive's terms, and is written in the same transaction as a memory."""
 
 import json
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cache
@@ -35,6 +36,17 @@ def terms_of(text: str) -> Terms:
     found, plain = split([text]), _plain_terms()
     groups = (found.singles, 0.4), (found.pairs, PAIR_WEIGHT), (found.stems, 1.4)
     return {term: weight for terms, weight in groups for term in (terms >> POSITION_BITS).tolist() if term not in plain}
+
+
+def query_terms(query: str) -> Terms:
+    """A character counts by itself only where it is a word: 猫 in 我的猫叫什么, but not 子 in 量子力学."""
+    terms = terms_of(query)
+    if query.isascii():
+        return terms
+    import rjieba
+
+    alone = terms_of(" ".join(word for word in rjieba.cut(fold(query)) if len(re.sub(f"[{_PLAIN_CHARACTERS}]", "", word)) == 1))
+    return {term: weight for term, weight in terms.items() if weight >= PAIR_WEIGHT or term in alone}
 
 
 def searchable_text(memory: Memory) -> str:

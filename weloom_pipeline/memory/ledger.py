@@ -71,8 +71,10 @@ def index(space: Space, memory: Memory) -> None:
 
 
 def index_missing(space: Space) -> int:
-    """The indexes are derived, so a restored export comes without them."""
-    missing = select(space, "memory_id not in (select memory_id from memory_term_lists)")
+    """The indexes are derived, so a restored export comes without them; a fragment that is unfolded has no vector."""
+    clauses = """(memory_id not in (select memory_id from memory_term_lists) or +status = 'active'
+        and not exists (select 1 from memory_vectors v where v.memory_id = m.memory_id and model = ''))"""
+    missing = select(space, clauses)
     for start in range(0, len(missing), 1000):
         with space.writing():
             for memory in missing[start : start + 1000]:

@@ -89,7 +89,7 @@ def find(space: Space, question: Question, only: str = "1") -> list[Recalled]:
     hashed, embedded = vectors.hashed(query), embed_query(space.settings, query)
     spaces = {vectors.HASHED: hashed} | ({} if embedded is None else {vectors.model_name(space.settings): embedded})
     with snapshot(space.db):
-        lookup = keywords.Lookup(space.db, space.id, keywords.terms_of(query))
+        lookup = keywords.Lookup(space.db, space.id, keywords.query_terms(query))
         found = _admitted(space, question, only, lookup.pages(), wanted)
         for model, vector in spaces.items():
             # Hashed vectors are made of the keywords, so they add candidates only where those ran short.

@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 
 from weloom_pipeline.memory.keywords import terms_of
 from weloom_pipeline.memory.model import Space
+from weloom_pipeline.search.embedder import model_stamp
 from weloom_pipeline.settings import Settings
 from weloom_pipeline.store.record import Connection, rows
 from weloom_pipeline.text.terms import POSITION_BITS, split
@@ -35,8 +36,9 @@ def hashed(text: str) -> Vector:
 
 
 def model_name(settings: Settings) -> str:
-    embedding = settings.embedding
-    return embedding.model and f"{embedding.model}@{embedding.dimensions or ''}"
+    """Short, since every row repeats it."""
+    stamp = model_stamp(settings)
+    return stamp and hashlib.sha256(stamp.encode()).hexdigest()[:8]
 
 
 def _small(vector: Vector) -> bytes:

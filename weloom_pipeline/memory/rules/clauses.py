@@ -27,6 +27,7 @@ _OPENERS = (
 )
 _ADVERBS = (
     r"\s|现在|目前|如今|最近|平时|平常|一直|一向|向来|从小|以前|曾经|原来|之前|小时候|已经|已|刚刚|刚才?|终于|其实|真的是?|确实|还是?|也|都|就|又|正在?|个人|本人|自己"
+    r"|(?:本科|大学|研究生|硕士)(?=[学读是])|是(?=一点|真的?|很|特别|比较)"
     r"|特别|非常|比较|超级?|[很挺蛮太更]|有点儿?|可能|也许|大概|好像|应该|一般|通常|正式|顺利|成功|越来越"
     r"|(?:really|just|also|still|now|currently|actually|absolutely|totally|finally|recently|already|definitely|generally|much|strongly"
     r"|kind of|do(?! not)|officially|probably|all|both|severely|very|quite|a bit)\b"
@@ -34,9 +35,10 @@ _ADVERBS = (
 _OPENING = re.compile(rf"(?:{_OPENERS})*+")
 _ADVERB = re.compile(rf"(?:{_ADVERBS})*+")
 _RELATIVE = re.compile(
-    rf"(?:我们?[的家]?|咱们?家?|家里的?|(?:my|our) (?:(?:little|older|younger|big|eldest|youngest) )?)?({RELATIVE})(?![a-z呀])"
+    rf"(?:我们?[的家]?|咱们?家?|家里的?|(?:my|our) (?:(?:little|older|younger|big|eldest|youngest) )?)?({RELATIVE})(?![a-z呀])(?: (?!also|still|just)[a-z]+(?= (?:is|has|lives|works|loves|likes|hates) ))?"
 )
-_SELF = re.compile(r"我们|咱们?|我|俺|本人|(?:i|we|my|our)\b")
+_TOPIC = re.compile(r"((?:(?![我你他她说让叫问给对和跟帮为请告诉知觉得像比的是])[\u4e00-\u9fff]){1,6}的?|比起.{1,8}?)(?=我(?!们?[家的]))")
+_SELF = re.compile(r"我们?[全一]家人?|我们|咱们?|我|俺|本人|(?:i|we|my|our)\b")
 _OTHER = re.compile(
     r"[你您他她它]|大家|别人|有人|人家|[这那](?![周次回])|(?:you|your|he|she|it|they|his|her|their|this|that|there|people|everyone)\b"
 )
@@ -110,8 +112,11 @@ def _spelt_out(folded: str) -> str:
 
 def _clause(text: str, folded: str, said_at: int, zone: tzinfo) -> Clause:
     timeless = folded
-    for when in reversed(times_in(folded, said_at, zone)):
-        timeless = timeless[: when.span[0]] + timeless[when.span[1] :]
+    for start, end in reversed([when.span for when in times_in(folded, said_at, zone)]):
+        # Within a predicate, what looks like a time may be its very object: 我喜欢7号球员.
+        is_leading = not _parts(_spelt_out(folded[:start]))[2]
+        if is_leading or (folded.isascii() and end == len(folded) and len(folded[:start].split()) > 2):
+            timeless = timeless[:start] + timeless[end:]
     subject, words, predicate = _parts(_spelt_out(timeless))
     return Clause(text, _spelt_out(folded), subject, words, predicate, _parts(_spelt_out(folded))[2])
 
@@ -119,6 +124,9 @@ def _clause(text: str, folded: str, said_at: int, zone: tzinfo) -> Clause:
 def _parts(plain: str) -> tuple[str | None, str, str]:
     rest = _OPENING.sub("", plain, count=1)
     subject: str | None = None
+    if (topic := _TOPIC.match(rest)) and not _RELATIVE.match(rest):
+        # 辣的我吃不了 is 我吃不了辣的.
+        rest = rest[topic.end() :] + topic[1] * bool(re.search("(?:不[了惯吃喝]|喜欢|爱[吃喝]|讨厌|过敏)$", rest))
     if found := _RELATIVE.match(rest):
         subject = relative_named(found[1])
     elif found := _SELF.match(rest):

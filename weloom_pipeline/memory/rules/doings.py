@@ -1,6 +1,7 @@
 """Habits, plans, changes of plan and events: what a whole sentence says is done."""
 
 import re
+from datetime import datetime
 
 from weloom_pipeline.memory.model import USER, Candidate, Effect
 from weloom_pipeline.memory.rules.clauses import OTHER, Clause, Sentence
@@ -9,7 +10,7 @@ from weloom_pipeline.text.dates import When
 
 _STANDING = re.compile(
     r"以后|今后|往后|从(?:现在|今天)[起开]|每次|一律|始终|永远|务必|默认|约定|说好|规矩|原则|(?:的时候|时),?.{0,6}(?:必须|一定|记得|不要|别|要|请)"
-    r"|\b(?:from now on|going forward|in (?:the )?future|always|never|whenever|every time|by default|we agreed)\b"
+    r"|\b(?:from now on|going forward|in (?:the )?future|always|never|whenever|^when (?:you|i ask|writing)|every time|by default|we agreed)\b"
 )
 _DIRECTIVE = re.compile(
     r"请|不要|别|必须|一定|都|要|先|记得|一律|务必|默认|只|用|[叫给帮跟]我|不许|不准|\b(?:please|use|keep|reply|answer|respond|write|run|add|include|make|give|ask|call|send|show|do not|avoid|put|check|start|explain)\b"
@@ -44,6 +45,7 @@ _CHANGES: list[tuple[Effect, re.Pattern[str]]] = [
 _REMINDER = re.compile(
     r"提醒(?:一下)?我|^(?:请|你|一定|还)*(?:记得|别忘了|不要忘[了记])(?![我那你])|待办|任务清单|截止|最晚|\b(?:remind me|do not (?:let me )?forget to|remember to|to-?do|deadline|(?:is|are) due)\b"
 )
+_ASSIGNED = re.compile(r"(?:让|叫|要求?|安排|催)我|[定安排]在|约[在了]|\b(?:asked|wants|told|needs) me to\b|\b(?:scheduled|booked|set) for\b")
 _INTENT = re.compile(
     r"(?:计划|打算|准备|决定|答应|约了|约好|预约了|订了|报名了|报了|的?目标是|需要|必须|得(?![了到])|要|想要?(?=[去学考买换报]))(?P<v>.+)"
     r"|(?:(?:need|ha(?:ve|s)|plans?|intend|decided|promised|agreed|have got|aim|am supposed|(?:am|is|are) (?:going|planning)|goal is) to|must|will|gotta"
@@ -51,14 +53,14 @@ _INTENT = re.compile(
 )
 _IDLE = re.compile(
     r"^(?:去|先|再)?(?:睡|走|死|疯|哭|笑|吐|饿|累|想想|看看|试试|问|说|知道|了解|静静|休息|洗澡|吃饭|上厕所|下线|崩溃|迟到|你|的是|不|一?[个份些点]|帮助|求)"
-    r"|^(?:say|admit|be |go$|run$|think|see$|see about|try|know|ask|do (?:that|it|my best)|sleep|go to bed|let you|take a look|check it|get back|look|pass|die|wait|have a look|miss|never)"
+    r"|^(?:grab|head|take a (?:nap|shower|break)|say|admit|be |go$|run$|think|see$|see about|try|know|ask|do (?:that|it|my best)|sleep|go to bed|let you|take a look|check it|get back|look|pass|die|wait|have a look|miss|never)"
 )
 _ACTS = re.compile(
-    rf"[去到回来带接送陪找约见交发写做办买订取寄还缴付修考飞搬请给跟和开打看学练跑游上签报改查整准完参提复联处安出入面聚吃喝体拿换续领]|{HEALTH}|会议|[周例年]会|评审|婚礼|航班|比赛|答辩|生日|培训|课"
-    r"|\b(?:\w+ing|have|has|meet|fly|leave|start|pick|call|pay|send|submit|book|buy|take|finish|appointment|interview|flight|exam|wedding|party|dinner|lunch|review|class)\b"
+    rf"[去到回来带接送陪找约见交发写做办买订取寄还缴付修考飞搬请给跟和开打看学练跑游上签报改查整准完参提复联处安出入面聚吃喝体拿换续领]|{HEALTH}|会议|[周例年]会|评审|婚礼|航班|比赛|答辩|生日|培训|课|继续|弄|搞"
+    r"|\b(?:\w+ing|have|has|meet|fly|leave|start|pick|call|pay|send|submit|book|buy|take|finish|appointment|interview|flight|exam|wedding|party|dinner|lunch|review|class|play|concert|recital|game|trip|presentation|demo|is (?:on|at))\b"
 )
 _NOT_MINE = re.compile(
-    r"天气|下[雨雪]|降温|气温|台风|[晴阴]天|多云|太阳|股[市价票]|油价|新闻|上映|发布会|[是为](?:周|星期|礼拜|.{0,3}节)|再[说聊见]|见[!~吧啦]*$|快乐|加油|会更好|愉快|顺利$|好运"
+    r"天气|下[雨雪]|降温|气温|台风|[晴阴]天|多云|太阳|股[市价票]|油价|新闻|上映|发布会|[是为](?:周|星期|礼拜|.{0,3}节)|再[说聊见看]吧?$|再[说聊]|见[!~吧啦]*$|快乐|加油|会更好|愉快|顺利$|好运"
     r"|\b(?:weather|rain\w*|snow\w*|sunny|forecast|stocks?|see (?:you|ya)|talk (?:to you|later)|another day|have a (?:good|nice|great)|good (?:luck|morning|evening))\b"
 )
 _REQUEST = re.compile(
@@ -69,7 +71,7 @@ _MILESTONE = re.compile(
     r"|\b(?:passed|died|born|proposed|broke|graduated|promoted|accepted|won|surgery|signed|adopted|first time|launched|offer|raise)\b"
 )
 _HAPPENED = re.compile(
-    r"(?:[去到回来带接送陪见交写做办买考飞搬开看学跑爬逛玩打吃喝摔丢拿签聊]|参加|完成|收到|遇到|认识|发烧|感冒|请假).{0,12}了|[和跟陪带].{1,8}[去吃看聊逛爬]|去.{2,}"
+    r"没过|没考上|挂了|失败|被.{2,}|(?:[去到回来带接送陪见交写做办买考飞搬开看学跑爬逛玩打吃喝摔丢拿签聊]|参加|完成|收到|遇到|认识|发烧|感冒|请假).{0,12}了|[和跟陪带].{1,8}[去吃看聊逛爬]|去.{2,}"
     r"|^(?:(?:and \w+(?: \w+)? )?(?:\w{2,}ed|went|met|had|got|ran|saw|took|bought|made|gave|won|lost|broke|sold|flew|spent|came|began|threw|fell)) .{4,}"
 )
 
@@ -84,7 +86,9 @@ def _timed(kind: str, sentence: Sentence, when: When | None, **fields: object) -
 
 
 def _doer(sentence: Sentence) -> str | None:
-    return next((clause.subject for clause in sentence.clauses if clause.subject), None)
+    """Someone else who turns up only in a later clause is not the one doing it: 带爸妈去了西湖，他们很开心."""
+    first, *rest = (clause.subject for clause in sentence.clauses)
+    return first or next((subject for subject in rest if subject not in (None, OTHER)), None)
 
 
 def directive(sentence: Sentence) -> Candidate | None:
@@ -121,7 +125,7 @@ def directive(sentence: Sentence) -> Candidate | None:
 def routine(sentence: Sentence) -> Candidate | None:
     doer, plain = _doer(sentence), sentence.plain
     found = _ROUTINE.search(plain)
-    if not found or doer == OTHER or FORMER.search(plain) or _NOT_MINE.search(plain) or _REMINDER.search(plain):
+    if not found or doer == OTHER or FORMER.search(plain) or _NOT_MINE.search(plain) or re.search(f"打算|计划|准备|{_REMINDER.pattern}", plain):
         return None
     is_own = (
         doer or re.search(r"\bi\b|我", plain) or (not plain.isascii() and found.start() < 4 and _ACTS.search(plain))
@@ -147,16 +151,21 @@ def change_of_plan(sentence: Sentence) -> Candidate | None:
 
 def plan(sentence: Sentence) -> Candidate | None:
     plain, doer = sentence.plain, _doer(sentence)
-    when = next((when for when in sentence.future if when.end.timestamp() > sentence.said_at), None)
-    if not _REMINDER.search(plain):
+    when = next((when for when in sentence.future if not _is_over(when, sentence.said_at)), None)
+    if not (_REMINDER.search(plain) or (when and _ASSIGNED.search(plain) and not _NOT_MINE.search(plain))):
         if doer == OTHER or _NOT_MINE.search(plain) or _REQUEST.match(plain):
             return None
         is_meant = any(_is_intent(clause, doer, when) for clause in sentence.clauses)
-        is_ahead = when is not None and (when.start.timestamp() > sentence.said_at or when.grain == "hour")
+        is_ahead = when is not None and (when.start.timestamp() > sentence.said_at or when.grain in ("hour", "minute"))
         if not (is_meant or (is_ahead and _is_arranged(sentence, doer))):
             return None
     is_weighty = re.search(f"{HEALTH}|{RELATIVE}|截止|deadline|答应|promis", plain)
     return _timed("task", sentence, when, importance=0.75 if is_weighty else 0.6)
+
+
+def _is_over(when: When, said_at: int) -> bool:
+    """A time earlier today is not: it is often said before a nap or after midnight, and past tense shows itself."""
+    return when.end.timestamp() <= said_at and when.start.date() < datetime.fromtimestamp(said_at, when.end.tzinfo).date()
 
 
 def _is_intent(clause: Clause, doer: str | None, when: When | None) -> bool:
@@ -176,7 +185,7 @@ def _is_arranged(sentence: Sentence, doer: str | None) -> bool:
     rest = " ".join(clause.predicate for clause in sentence.clauses)
     if re.search(r"[了过](?![去来])\w|\b(?:was|were|had|went|did)\b", rest) and not re.search("[约订定]", rest):
         return False
-    opens_with_time = sentence.future[0].span[0] <= 3
+    opens_with_time = any(re.search(r"(?:^|,).{0,3}$", sentence.plain[: when.span[0]]) for when in sentence.future)
     is_short_note = sentence.plain.isascii() and len(rest.split()) <= 6 and not re.search(r"\b(?:is|are|will)\b", rest)
     is_own = (
         doer

@@ -24,7 +24,7 @@ _IS = "(?:是|为|叫做?|[改换变]成了?|改为|改到了?|换了|在|:)"
 _KNOWN = "|".join(word for words in ATTRIBUTES.values() for word in words.split() if not word.isascii())
 # What a clause may be about without being anything lasting.
 _PASSING = re.compile(
-    r"^(?:你|您|他|她|它|这|那|说|想|在想|觉得|真的?|来|不是|认真|故意|随便|意思|错|天|问题|看法|想法|理解|感觉|建议|回答|锅)"
+    r"^(?:你|您|他|她|它|这|那|说|想|在想|觉得|就[好行]|的话|的人|真的?|来|不是|认真|故意|随便|意思|错|天|问题|看法|想法|理解|感觉|建议|回答|锅)"
     r"|^(?:you|your|it|that|this|these|those|him|her|them|what|how|when|the way|the idea|to (?:know|ask|say|think|see)|bad|point|question"
     r"|guess|fault|mistake|pleasure|problem|idea|no |a (?:bit|little|lot|question|feeling|look|quick)|an idea)(?![a-z])|^\W*$"
 )
@@ -48,7 +48,7 @@ RULES = [
     Rule("residence", r"(?:不再?住在?|搬离了?|do(?:es)? not live in |no longer lives? in |moved (?:out of|away from) )(?P<v>.+?)了?$", effect="end"),
     Rule("employer", r"(?:从(?P<v>.{1,15}?))?(?:辞职|离职|被裁员?|失业|退休)了|不在(?P<w>.{1,15}?)(?:上班|工作|干)了"
          r"|(?:have )?(?:quit my job|resigned|retired|(?:got|was) (?:laid off|fired))|no longer works? (?:at|for) (?P<x>.+)", effect="end"),
-    Rule("residence", r"(?:的?家)?(?:[居租]?住在|住(?![院手嘴口了得不过酒宾])|定居在?|(?:从.{1,12}?)?搬家?[到去来回]了?|搬进了?|移居到?)(?P<v>.{2,30}?)(?:住|定居|生活)?了?$"),
+    Rule("residence", r"(?:的?家)?(?:[居租]?住在|常[驻住]在?|住(?![院手嘴口了得不过酒宾])|定居在?|(?:从.{1,12}?)?搬家?[到去来回]了?|搬进了?|移居到?)(?P<v>.{2,30}?)(?:住|定居|生活)?了?$"),
     Rule("residence", r"家在(?P<v>.{2,20})|在(?P<w>.{2,12}?)(?:定居|生活|租房|住(?!院))"),
     Rule("residence", rf"(?:lives? in|{_BE} (?:living|based) in|(?:ha(?:ve|s) )?(?:moved|relocated) (?:back |from .{{1,30}}? )?to|settled in) (?P<v>.+?)(?: with .*| for .*| since.*)?$"),
     Rule("hometown", rf"(?:来自|出生在|的?(?:老家|家乡)[是在]*|{_BE} (?:originally )?from |comes? from |grew up in |was born in (?=\D))(?P<v>.+)|是(?P<w>[^个的好坏男女大新]{{2,5}})人$|在(?P<x>.{{2,8}})长大"),
@@ -76,7 +76,7 @@ RULES = [
     Rule("weight", rf"的?体重\D{{0,4}}?(?P<v>{_N}.*)"),
     Rule("blood_type", r"是(?P<v>[abo]+)型血"),
     Rule("car", r"(?:开的是|[买换提]了一?辆|开一?辆|drives? an? )(?P<v>.+)"),
-    Rule("likes:", r"(?:最|不太|不怎么|再也|从来|从|一点[也都]|并)*(?:不再?(?:太|怎么|是很)?(?:喜欢|爱)|讨厌|受不了|反感|厌恶|吃不[了惯]|喝不[了惯]|不能[吃喝]|不[吃喝](?!了|饭)|戒了|戒掉了?|害?怕(?=.{1,3}$))(?P<v>.+?)了?$"
+    Rule("likes:", r"(?:最|不太|不怎么|完全|再也|从来|从|一点[也都]|并)*(?:不再?(?:太|怎么|是很)?(?:喜欢|爱)|讨厌|受不了|反感|厌恶|吃不[了惯]|喝不[了惯]|不能[吃喝]|不[吃喝](?!了|饭)|戒了|戒掉了?|害?怕(?=.{1,3}$))(?P<v>.+?)了?$"
          rf"|(?:do(?:es)? not (?:really )?(?:like|enjoy|eat|drink|care for)|no longer (?:likes?|eats?|drinks?)|never (?:eats?|drinks?)|hates?|dislikes?|detests?|cannot (?:stand|eat|drink)|{_BE} not (?:a (?:big |huge )?fan of|into|keen on)|{_BE} (?:afraid|scared) of|gave up|(?:have )?(?:quit|stopped)) (?P<w>.+)",
          "dislike", "preference", 0.6),
     Rule("favorite_", r"的?最(?:喜欢|爱)[吃喝看听玩用]?的(?P<k>.{1,8}?)是(?P<v>.+)|(?:'s )?favou?rite (?P<j>.{1,20}?) (?:is|are) (?P<w>.+)", kind="preference", importance=0.6),
@@ -86,7 +86,7 @@ RULES = [
     Rule("", rf"(?:的|'s )?(?P<k>{_KNOWN}|[a-z]+ (?:number|size|type))(?:现在|已经)*(?:{_IS}| is )(?P<v>.+)|(?:用的|新买的|现在的)(?P<j>\w{{1,6}}?)是(?P<w>.+)"),
     Rule("", rf"的(?P<k>\w{{1,8}}?)(?:现在|已经)*(?:是|叫|[改换]成了?)(?P<v>.+)", importance=0.6, needs_subject=True, keeps_times=True),
     Rule("fact:", rf"(?P<v>(?:有|生了){_N}个.{{0,3}}(?:{RELATIVE})|是.{{0,3}}(?:左撇子|独生|党员|基督徒|穆斯林|族)|属[鼠牛虎兔龙蛇马羊猴鸡狗猪]|是..座|毕业于.+|.{{2,12}}毕业的?$|会(?:说|讲|弹|拉|开车|游泳).*"
-         r"|不会(?:开车|游泳|做饭|骑.*)|在学习?.{2,}|(?:用的是|主要用|一直用|在用|换成了|换了|负责|信).{2,})"
+         r"|不会(?:开车|游泳|做饭|骑.*)|在学习?.{2,}|(?:公司|团队|部门|项目|组里?)的?.{0,6}?(?:用的是|用|做的是|是做).{2,}|换了?工作了?|(?:用的是|主要用|一直用|在用|换成了|换了|负责|信).{2,})"
          rf"|(?P<w>ha(?:ve|s) (?:an?|one|two|three|four|\d) (?:\w+ )?(?:{RELATIVE})s?\b.*|{_BE} (?:left-handed|learning|studying|responsible for|in charge of|fluent in|training for).*"
          r"|(?:speaks?|plays?|owns?|uses?|teach(?:es)?|manages?|runs? an?|graduated|switched (?:to|from)|works? (?:remotely|from home|nights|on)|cannot (?:swim|drive)|do not (?:drive|smoke|drink))\b.*)",
          "yes", importance=0.6, needs_subject=True),
@@ -94,7 +94,7 @@ RULES = [
 _POSSESSED = Rule("", r"(?:'s )?(?P<k>[a-z']+(?: [a-z]+){0,2}?) (?:is|are|changed to) (?:now )?(?!not|so |too |\w+ing\b|\w+ed$)(?P<v>.+)", importance=0.6, keeps_times=True)  # fmt: skip
 _COMPILED = [(rule, re.compile(rule.pattern)) for rule in (*RULES, _POSSESSED)]
 _STATE = re.compile(
-    r"(?:dead|fine|ok|good|bad|great|slow|broken|full|empty|late|down|off|on|here|ready|cold|a mess|sore|terrible|awful)\b"
+    r"(?:(?:really|very|pretty|a bit|still|always|never|just|such) |\w+(?:ful|less|ous|ky|zy|sy|py)$|dead|fine|ok|good|bad|great|slow|broken|full|empty|late|down|off|on|here|ready|cold|a mess|sore|terrible|awful)\b"
 )
 
 
@@ -108,7 +108,7 @@ def statement(clause: Clause, subject: str | None) -> Candidate | None:
         attribute = groups.pop("k", None) or groups.pop("j", "")
         value = next(iter(groups.values()), "*")
         if rule is _POSSESSED and (
-            _STATE.match(value) or not re.match(r"(?:my|our)$", clause.subject_words) and "'s" not in found[0]
+            _STATE.match(value) or "right now" in clause.plain or not re.match(r"(?:my|our)$", clause.subject_words) and "'s" not in found[0]
         ):
             continue
         if (value != "*" and _PASSING.match(value)) or (attribute and _PASSING.match(attribute)):
