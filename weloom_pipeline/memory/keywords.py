@@ -45,7 +45,9 @@ def query_terms(query: str) -> Terms:
         return terms
     import rjieba
 
-    alone = terms_of(" ".join(word for word in rjieba.cut(fold(query)) if len(re.sub(f"[{_PLAIN_CHARACTERS}]", "", word)) == 1))
+    alone = terms_of(
+        " ".join(word for word in rjieba.cut(fold(query)) if len(re.sub(f"[{_PLAIN_CHARACTERS}]", "", word)) == 1)
+    )
     return {term: weight for term, weight in terms.items() if weight >= PAIR_WEIGHT or term in alone}
 
 

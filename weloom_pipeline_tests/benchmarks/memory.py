@@ -28,7 +28,12 @@ WELOOM = [sys.executable, "-m", "weloom_pipeline"]
 NO_MODEL = {"WELOOM_MEMORY_USE_MODEL": "false", "EMBEDDING_MODEL": ""}
 # Every memory holds the common word.
 QUERIES = {"common word": "项目", "question": "上次和同事在杭州讨论项目预算是怎么说的", "no match": "quasar"}
-WORDS = ["同事 妈妈 客户 房东 医生 老师", "杭州 苏州 公司 家里 医院 学校", "讨论 修改 确认 取消 准备 检查", "预算 合同 行程 菜单 报告 装修"]
+WORDS = [
+    "同事 妈妈 客户 房东 医生 老师",
+    "杭州 苏州 公司 家里 医院 学校",
+    "讨论 修改 确认 取消 准备 检查",
+    "预算 合同 行程 菜单 报告 装修",
+]
 
 
 def fill(space: Space, count: int) -> None:
@@ -37,7 +42,10 @@ def fill(space: Space, count: int) -> None:
         for number in range(value(space.db, "select count(*) from memories"), count):
             who, where, does, what = (chance.choice(words.split()) for words in WORDS)
             name = "".join(chr(0x4E00 + int(chance.paretovariate(0.3)) % 6000) for _ in range(6))
-            text, kind = f"和{who}在{where}{does}{name}项目的{what}", chance.choice(["fact", "preference", "task", "event"])
+            text, kind = (
+                f"和{who}在{where}{does}{name}项目的{what}",
+                chance.choice(["fact", "preference", "task", "event"]),
+            )
             candidate = Candidate(text=text, kind=kind, key=f"note:{number}", importance=chance.random())
             evidence = Evidence(text, now - chance.randrange(10**8))
             ledger.add(space, deciding.draft(space, candidate, evidence, "hand"))

@@ -16,7 +16,11 @@ MONDAY_MORNING = 1_772_413_200  # 2026-03-02 09:00
 
 def candidates(text, **source):
     text = mask(text)
-    found = [] if objection_to_words(text) == "garbled" else extract(Source(text=text, said_at=MONDAY_MORNING, **source), ZONE)
+    found = (
+        []
+        if objection_to_words(text) == "garbled"
+        else extract(Source(text=text, said_at=MONDAY_MORNING, **source), ZONE)
+    )
     return [candidate for candidate in found if not objection(candidate, text)]
 
 

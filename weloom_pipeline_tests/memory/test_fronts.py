@@ -26,8 +26,15 @@ def test_every_endpoint_of_the_memory_service(client):
     plan = said("这周六上午十点带孩子去口腔复查，结束后顺路买学习用品。", preferred_domain="family")
     assert client.post("/agent/memorize", json=plan | {"auto_commit": False}).json()["candidates"][0]["kind"] == "task"
     assert client.get("/memories").json()["memories"] == []
-    assert client.post("/agent/memorize", json=plan | {"auto_commit": True}).json()["decisions"][0]["action"] == "insert"
-    question = {"query": "回顾这周六孩子口腔复查的安排", "primary_domain": "family", "allow_cross_domain": True, "top_k": 5}
+    assert (
+        client.post("/agent/memorize", json=plan | {"auto_commit": True}).json()["decisions"][0]["action"] == "insert"
+    )
+    question = {
+        "query": "回顾这周六孩子口腔复查的安排",
+        "primary_domain": "family",
+        "allow_cross_domain": True,
+        "top_k": 5,
+    }
     found = client.post("/agent/recall", json=question).json()
     assert "口腔复查" in found["memories"][0]["text"] and "口腔复查" in found["messages"][0]["text"]
 
@@ -138,7 +145,9 @@ def test_a_real_mcp_client_drives_the_stdio_server(home):
     arguments = ["-m", "weloom_pipeline", "mcp", "--home", str(home.root)]
 
     async def drive():
-        async with mcp.Client(mcp.StdioServerParameters(command=sys.executable, args=arguments, env=os.environ | home.env)) as client:
+        async with mcp.Client(
+            mcp.StdioServerParameters(command=sys.executable, args=arguments, env=os.environ | home.env)
+        ) as client:
 
             async def call(tool, **given):
                 result = await client.call_tool(tool, given)
@@ -146,10 +155,14 @@ def test_a_real_mcp_client_drives_the_stdio_server(home):
 
             assert len((await client.list_tools()).tools) == 9
             whale = {"persona_id": "whale", "project_id": "company"}
-            saved = await call("memory_record", text="我住在苏州", event_id="e1", occurred_at="2026-06-01T20:00:00+08:00", **whale)
+            saved = await call(
+                "memory_record", text="我住在苏州", event_id="e1", occurred_at="2026-06-01T20:00:00+08:00", **whale
+            )
             (found,) = (await call("memory_recall", query="住在哪里", **whale))["memories"]
             assert found["valid_from"] == "2026-06-01T20:00:00+08:00"
-            assert (await call("memory_read", event_id="e1", **whale))["messages"][0]["message_id"] == saved["message_id"]
+            assert (await call("memory_read", event_id="e1", **whale))["messages"][0]["message_id"] == saved[
+                "message_id"
+            ]
             right = await call("memory_correct", memory_id=found["memory_id"], text="我住在宿州", **whale)
             await call("session_checkpoint", state={"goal": "找房子"}, covered_event="e1", **whale)
             context = (await call("session_resume", **whale))["context"]
@@ -165,7 +178,13 @@ def test_a_real_mcp_client_drives_the_stdio_server(home):
 
 def test_the_migration_steps_from_the_shell(home):
     home.env |= {"WELOOM_MEMORY_PERSONA": "whale", "WELOOM_MEMORY_PROJECT": "company"}
-    event = {"event_id": "dsh:1", "role": "user", "source": "dsh", "session_id": "s1", "text": "我们约定，以后修改代码先测试再提交。"}
+    event = {
+        "event_id": "dsh:1",
+        "role": "user",
+        "source": "dsh",
+        "session_id": "s1",
+        "text": "我们约定，以后修改代码先测试再提交。",
+    }
     home.write("history.jsonl", json.dumps(event | {"occurred_at": "2026-06-01T20:00:00+08:00"}))
     home.build()
     home.env = {"WELOOM_TIMEZONE": "Asia/Shanghai"}

@@ -150,7 +150,10 @@ def test_forgetting_leaves_no_trace_in_the_memory(mind, home, two_friends):
     ((borrowed_from,),) = home.sql("select message_id from messages where content like '%芒果%'")
     forget(home.settings, Target("message", [borrowed_from]))
     assert home.sql("select text from memories") == [("我住在苏州",)]
-    assert home.sql("select count(distinct rank) from memory_terms union all select count(*) from memory_signs") == [(1,)] * 2
+    assert (
+        home.sql("select count(distinct rank) from memory_terms union all select count(*) from memory_signs")
+        == [(1,)] * 2
+    )
     kept = b"".join(path.read_bytes() for path in home.settings.storage_dir.glob("weloom.sqlite*"))
     assert not any(word.encode() in kept for word in ("潜水", "成都", "芒果"))
 

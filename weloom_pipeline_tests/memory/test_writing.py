@@ -9,7 +9,12 @@ from weloom_pipeline.memory.recording import Event
 from weloom_pipeline.memory.screening import is_garbled
 from weloom_pipeline_tests.memory.scoring import candidates, score
 
-MOVES = [("2025-01-10", "我住在苏州"), ("2025-03-10", "我搬到了成都"), ("2025-06-10", "我现在住在苏州"), ("2025-09-10", "我住在厦门")]
+MOVES = [
+    ("2025-01-10", "我住在苏州"),
+    ("2025-03-10", "我搬到了成都"),
+    ("2025-06-10", "我现在住在苏州"),
+    ("2025-09-10", "我住在厦门"),
+]
 
 
 def stored_anywhere(home, text):
@@ -105,7 +110,14 @@ def test_wrongly_decoded_text_is_garbled_and_real_chinese_is_not():
     assert is_garbled(plain.encode().decode("gbk", "ignore"))
     assert is_garbled(plain.encode().decode("latin-1"))
     assert is_garbled(plain.encode("gbk").decode("utf-8", "replace"))
-    for text in (plain, "魑魅魍魎，饕餮耄耋", "關關雎鳩，在河之洲", "Ça va très bien, señor", "好耶😀😀😀", "真的吗???"):
+    for text in (
+        plain,
+        "魑魅魍魎，饕餮耄耋",
+        "關關雎鳩，在河之洲",
+        "Ça va très bien, señor",
+        "好耶😀😀😀",
+        "真的吗???",
+    ):
         assert not is_garbled(text)
 
 
@@ -136,7 +148,9 @@ def test_imported_history_waits_and_a_failing_item_blocks_nothing(mind, home, mo
     assert (queue.overview(mind.space).pending, mind.texts("住在")) == (4, [])
     real = extraction.extract
     with monkeypatch.context() as patch:
-        patch.setattr(extraction, "extract", lambda source, zone: 1 / 0 if "花生" in source.text else real(source, zone))
+        patch.setattr(
+            extraction, "extract", lambda source, zone: 1 / 0 if "花生" in source.text else real(source, zone)
+        )
         batch = queue.extract_pending(mind.space, 3)
     assert (batch.processed, batch.failed, queue.overview(mind.space).pending) == (2, 1, 1)
     assert sorted(mind.texts("住在")) == ["我住在苏州", "林晓雨: 我住在上海"]

@@ -37,7 +37,9 @@ _ADVERB = re.compile(rf"(?:{_ADVERBS})*+")
 _RELATIVE = re.compile(
     rf"(?:我们?[的家]?|咱们?家?|家里的?|(?:my|our) (?:(?:little|older|younger|big|eldest|youngest) )?)?({RELATIVE})(?![a-z呀])(?: (?!also|still|just)[a-z]+(?= (?:is|has|lives|works|loves|likes|hates) ))?"
 )
-_TOPIC = re.compile(r"((?:(?![我你他她说让叫问给对和跟帮为请告诉知觉得像比的是])[\u4e00-\u9fff]){1,6}的?|比起.{1,8}?)(?=我(?!们?[家的]))")
+_TOPIC = re.compile(
+    r"((?:(?![我你他她说让叫问给对和跟帮为请告诉知觉得像比的是])[\u4e00-\u9fff]){1,6}的?|比起.{1,8}?)(?=我(?!们?[家的]))"
+)
 _SELF = re.compile(r"我们?[全一]家人?|我们|咱们?|我|俺|本人|(?:i|we|my|our)\b")
 _OTHER = re.compile(
     r"[你您他她它]|大家|别人|有人|人家|[这那](?![周次回])|(?:you|your|he|she|it|they|his|her|their|this|that|there|people|everyone)\b"

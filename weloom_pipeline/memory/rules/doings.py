@@ -45,7 +45,9 @@ _CHANGES: list[tuple[Effect, re.Pattern[str]]] = [
 _REMINDER = re.compile(
     r"提醒(?:一下)?我|^(?:请|你|一定|还)*(?:记得|别忘了|不要忘[了记])(?![我那你])|待办|任务清单|截止|最晚|\b(?:remind me|do not (?:let me )?forget to|remember to|to-?do|deadline|(?:is|are) due)\b"
 )
-_ASSIGNED = re.compile(r"(?:让|叫|要求?|安排|催)我|[定安排]在|约[在了]|\b(?:asked|wants|told|needs) me to\b|\b(?:scheduled|booked|set) for\b")
+_ASSIGNED = re.compile(
+    r"(?:让|叫|要求?|安排|催)我|[定安排]在|约[在了]|\b(?:asked|wants|told|needs) me to\b|\b(?:scheduled|booked|set) for\b"
+)
 _INTENT = re.compile(
     r"(?:计划|打算|准备|决定|答应|约了|约好|预约了|订了|报名了|报了|的?目标是|需要|必须|得(?![了到])|要|想要?(?=[去学考买换报]))(?P<v>.+)"
     r"|(?:(?:need|ha(?:ve|s)|plans?|intend|decided|promised|agreed|have got|aim|am supposed|(?:am|is|are) (?:going|planning)|goal is) to|must|will|gotta"
@@ -125,7 +127,13 @@ def directive(sentence: Sentence) -> Candidate | None:
 def routine(sentence: Sentence) -> Candidate | None:
     doer, plain = _doer(sentence), sentence.plain
     found = _ROUTINE.search(plain)
-    if not found or doer == OTHER or FORMER.search(plain) or _NOT_MINE.search(plain) or re.search(f"打算|计划|准备|{_REMINDER.pattern}", plain):
+    if (
+        not found
+        or doer == OTHER
+        or FORMER.search(plain)
+        or _NOT_MINE.search(plain)
+        or re.search(f"打算|计划|准备|{_REMINDER.pattern}", plain)
+    ):
         return None
     is_own = (
         doer or re.search(r"\bi\b|我", plain) or (not plain.isascii() and found.start() < 4 and _ACTS.search(plain))
@@ -165,7 +173,9 @@ def plan(sentence: Sentence) -> Candidate | None:
 
 def _is_over(when: When, said_at: int) -> bool:
     """A time earlier today is not: it is often said before a nap or after midnight, and past tense shows itself."""
-    return when.end.timestamp() <= said_at and when.start.date() < datetime.fromtimestamp(said_at, when.end.tzinfo).date()
+    return (
+        when.end.timestamp() <= said_at and when.start.date() < datetime.fromtimestamp(said_at, when.end.tzinfo).date()
+    )
 
 
 def _is_intent(clause: Clause, doer: str | None, when: When | None) -> bool:

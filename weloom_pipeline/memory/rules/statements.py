@@ -84,7 +84,7 @@ RULES = [
          rf"|(?:likes?|loves?|enjoys?|prefers?|adores?|would rather|{_BE} (?:a (?:big |huge )?fan of|into|fond of|obsessed with|passionate about|interested in)|hobb(?:y is|ies are)) (?P<y>.+)",
          "like", "preference", 0.6),
     Rule("", rf"(?:的|'s )?(?P<k>{_KNOWN}|[a-z]+ (?:number|size|type))(?:现在|已经)*(?:{_IS}| is )(?P<v>.+)|(?:用的|新买的|现在的)(?P<j>\w{{1,6}}?)是(?P<w>.+)"),
-    Rule("", rf"的(?P<k>\w{{1,8}}?)(?:现在|已经)*(?:是|叫|[改换]成了?)(?P<v>.+)", importance=0.6, needs_subject=True, keeps_times=True),
+    Rule("", r"的(?P<k>\w{1,8}?)(?:现在|已经)*(?:是|叫|[改换]成了?)(?P<v>.+)", importance=0.6, needs_subject=True, keeps_times=True),
     Rule("fact:", rf"(?P<v>(?:有|生了){_N}个.{{0,3}}(?:{RELATIVE})|是.{{0,3}}(?:左撇子|独生|党员|基督徒|穆斯林|族)|属[鼠牛虎兔龙蛇马羊猴鸡狗猪]|是..座|毕业于.+|.{{2,12}}毕业的?$|会(?:说|讲|弹|拉|开车|游泳).*"
          r"|不会(?:开车|游泳|做饭|骑.*)|在学习?.{2,}|(?:公司|团队|部门|项目|组里?)的?.{0,6}?(?:用的是|用|做的是|是做).{2,}|换了?工作了?|(?:用的是|主要用|一直用|在用|换成了|换了|负责|信).{2,})"
          rf"|(?P<w>ha(?:ve|s) (?:an?|one|two|three|four|\d) (?:\w+ )?(?:{RELATIVE})s?\b.*|{_BE} (?:left-handed|learning|studying|responsible for|in charge of|fluent in|training for).*"
@@ -102,13 +102,16 @@ def statement(clause: Clause, subject: str | None) -> Candidate | None:
     """`subject` is the clause's own, or the one it takes over from the clause before."""
     for rule, pattern in _COMPILED:
         found = pattern.match(clause.timed_predicate if rule.keeps_times else clause.predicate)
-        if not found or (subject is None and (rule.needs_subject or clause.plain.isascii() and rule.key != "nickname")):
+        if not found or (subject is None and (rule.needs_subject or (clause.plain.isascii() and rule.key != "nickname"))):
             continue
         groups = {name: text for name, text in found.groupdict().items() if text}
         attribute = groups.pop("k", None) or groups.pop("j", "")
         value = next(iter(groups.values()), "*")
         if rule is _POSSESSED and (
-            _STATE.match(value) or "right now" in clause.plain or not re.match(r"(?:my|our)$", clause.subject_words) and "'s" not in found[0]
+            _STATE.match(value)
+            or "right now" in clause.plain
+            or (not re.match(r"(?:my|our)$", clause.subject_words)
+            and "'s" not in found[0])
         ):
             continue
         if (value != "*" and _PASSING.match(value)) or (attribute and _PASSING.match(attribute)):
