@@ -42,7 +42,7 @@ def memories(config: ExtractConfig, workspace: Place) -> Result:
         space = Space(db, settings, chosen_partition(settings, config.persona, config.project))
         batch = queue.extract_pending(space, config.limit, retry=config.retry, progress=workspace.progress)
         failure = batch.model_error or embedding.catch_up(space)
-        figures = {"messages read": batch.processed, "failed": batch.failed, "decisions": dict(batch.actions)}
+        figures = {"messages read": batch.processed, "failed": batch.failed, "decisions": batch.actions}
         now = queue.overview(space)
     warning = {"model failure": failure} if failure else {}
     return materialized(figures | {"pending": now.pending, "memories": now.memories} | warning)

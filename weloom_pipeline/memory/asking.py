@@ -49,7 +49,7 @@ def propose(space: Space, client: ModelClient, source: Source) -> list[Candidate
     """Raises `ModelError`. A long message is read in pieces that fit the model's window."""
     settings = space.settings
     system = render(settings, "memory_extract", attributes="、".join(ATTRIBUTES))
-    known = deciding.similar(space, source.text[:2000])
+    known = deciding.similar(space, source.text)
     preamble = [
         fence("\n".join(f"{speaker}: {text[:300]}" for speaker, text in source.earlier), "earlier"),
         fence("\n".join(f"{memory.memory_id}. {memory.text[:200]}" for memory in known), "known"),

@@ -8,6 +8,7 @@ from msgspec import Struct
 
 from weloom_pipeline.errors import NotFound, WeLoomError
 from weloom_pipeline.memory import audit, ledger, recall
+from weloom_pipeline.memory.forgetting import drop_misattributed
 from weloom_pipeline.memory.model import Memory, Space
 from weloom_pipeline.memory.recording import find_message
 from weloom_pipeline.memory.times import clock
@@ -101,7 +102,7 @@ def checkpoint(
             chat = value(space.db, "select source_account_id from sessions where chat_id = ?", message.chat_id)
             if not f"/{chat}".removesuffix(f"@{space.id}").endswith(f"/{session_id}"):
                 raise NotFound(f"The event {covered_event} is not in the session {session_id}. Check both ids.")
-        values = space.id, _masked(state), session_id, message and message.message_id, int(time.time())
+        values = space.id, _masked(state), session_id, message.message_id if message else None, int(time.time())
         statement = """insert into checkpoints (partition_id, state, session, message_id, created_at)
             values (?, ?, ?, ?, ?) returning checkpoint_id"""
         number = value(space.db, statement, *values)
@@ -119,6 +120,7 @@ def latest_checkpoint(space: Space) -> Checkpoint | None:
 
 def resume(space: Space, query: str = "", budget: int = 2000) -> Resumed:
     """The persona, the checkpoint and what bears on them, most needed first, for as far as the budget goes."""
+    drop_misattributed(space.db)
     zone = space.settings.zone
     persona, saved = next(reversed(personas(space)), None), latest_checkpoint(space)
     query = query or (f"{saved.state.goal} {saved.state.next_step}" if saved else "")

@@ -1,6 +1,7 @@
 """Decide what a candidate does to what is already known: insert, upsert, update, merge or skip."""
 
 import json
+import re
 from datetime import datetime
 
 from msgspec.structs import replace
@@ -10,8 +11,10 @@ from weloom_pipeline.memory.keys import essence, is_within, normal_key
 from weloom_pipeline.memory.model import DAY, Candidate, Decision, Evidence, Memory, Space, Status
 from weloom_pipeline.memory.screening import objection
 from weloom_pipeline.memory.times import dated, without_times
+from weloom_pipeline.store.record import rows
 
 EPISODIC = ("task", "event")
+_GIVEN_UP = re.compile(r"不再|戒|不.{1,12}了|no longer|any ?more|gave up|quit|stopped", re.IGNORECASE)
 _CLOSED_AS: dict[str, Status] = {"finish": "done", "cancel": "cancelled", "end": "superseded"}
 
 
@@ -21,7 +24,8 @@ def decide(space: Space, candidate: Candidate, evidence: Evidence, source: str, 
         decision = Decision("skip", reason)
     else:
         decision = _act(space, candidate, draft(space, candidate, evidence, method))
-    memory_id = decision.memory and decision.memory.memory_id
+        decision.related = [*decision.related, *_end_habits(space, decision)]
+    memory_id = decision.memory.memory_id if decision.memory else None
     audit.log(space, decision.action, decision.reason, memory_id, evidence.message_id, decision.related)
     return replace(decision, memory=ledger.get(space, memory_id)) if memory_id else decision
 
@@ -35,9 +39,10 @@ def draft(space: Space, candidate: Candidate, evidence: Evidence, method: str) -
         day = candidate.happens_at or (f"{_local(space, when):%F}" if candidate.kind == "event" else "")
         key = f"{candidate.kind}:{value[:150]}@{day}"
     fields = {name: getattr(candidate, name) for name in Memory.__struct_fields__ if hasattr(candidate, name)}
-    text = dated(candidate.text, candidate.happens_at, space.settings.zone)
+    fields["text"] = dated(candidate.text, candidate.happens_at, space.settings.zone)
+    fields["key"], fields["value"] = key or f"{candidate.kind}:{value[:150]}", value
     return Memory(
-        **fields | {"key": key or f"{candidate.kind}:{value[:150]}", "value": value, "text": text},
+        **fields,
         memory_id=0,
         valid_from=when,
         valid_until=None,
@@ -51,11 +56,10 @@ def draft(space: Space, candidate: Candidate, evidence: Evidence, method: str) -
 
 def similar(space: Space, text: str, limit: int = 8) -> list[Memory]:
     """The active memories that share most with a text, best first."""
-    terms = dict(list(keywords.terms_of(text).items())[-200:])
-    best = next(keywords.Lookup(space.db, space.id, terms).pages())
+    best = next(keywords.Lookup(space.db, space.id, text[:200]).pages())
     statement = f"""select {ledger.COLUMNS} from json_each(?) j cross join memories m on m.memory_id = j.value
         where m.status = 'active' limit ?"""
-    return [Memory(*row) for row in space.db.execute(statement, (json.dumps(best), limit)).fetchall()]
+    return [Memory(*row) for row in rows(space.db, statement, json.dumps(best), limit)]
 
 
 def _act(space: Space, candidate: Candidate, new: Memory) -> Decision:
@@ -131,7 +135,8 @@ def _neighbours(space: Space, new: Memory) -> tuple[Memory | None, Memory | None
 def _place(space: Space, new: Memory) -> Decision:
     """Put a statement on its key's timeline by when it was said, whatever order statements arrive in."""
     standing, following = _neighbours(space, new)
-    if standing and standing.value == new.value:
+    # 杭州 only repeats 杭州拱墅区.
+    if standing and (standing.value == new.value or (new.key == "residence" and standing.value.startswith(new.value))):
         return _confirm(space, standing, new)
     if standing and standing.confirmed_at > new.valid_from:
         return _add_to_history(space, new, _split(space, standing, new.valid_from), standing)
@@ -183,6 +188,23 @@ def _end(space: Space, new: Memory) -> Decision:
     if standing and new.value != "*" and not is_within(new.value, standing.value):
         return _place(space, replace(new, key=f"not:{new.key} {new.value}"))
     return _place(space, replace(new, value=f"not {new.value}"))
+
+
+def _end_habits(space: Space, decision: Decision) -> list[int]:
+    """我不喝咖啡了 also ends 每天喝一杯咖啡."""
+    new = decision.memory
+    if not new or decision.action == "skip" or (new.value, new.status) != ("dislike", "active"):
+        return []
+    thing = new.key.partition(":")[2]
+    ended = [
+        habit
+        for habit in (similar(space, thing) if _GIVEN_UP.search(new.text) else [])
+        if (habit.kind, habit.subject) == ("habit", new.subject) and thing in habit.value
+        if habit.confirmed_at <= new.valid_from and not _GIVEN_UP.search(habit.text)
+    ]
+    for habit in ended:
+        ledger.close(space, habit, "superseded", new.valid_from, new.memory_id)
+    return [habit.memory_id for habit in ended]
 
 
 def _same_plan(space: Space, new: Memory) -> Memory | None:

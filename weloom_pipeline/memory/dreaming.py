@@ -78,7 +78,9 @@ def _plan(space: Space, chores: Chores, left: dict[int, Memory]) -> Iterator[Cha
     now = time.time()
 
     def take(reason: Reason, memories: Iterable[Memory], kept: Memory | None = None) -> Change:
-        return Change(reason, [left.pop(memory.memory_id).memory_id for memory in memories], kept and kept.memory_id)
+        return Change(
+            reason, [left.pop(memory.memory_id).memory_id for memory in memories], kept.memory_id if kept else None
+        )
 
     def groups(name: Callable[[Memory], Hashable | None]) -> list[list[Memory]]:
         """Active memories that share a name, the last confirmed at the end."""

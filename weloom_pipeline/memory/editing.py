@@ -10,6 +10,7 @@ from msgspec.structs import asdict, replace
 
 from weloom_pipeline.errors import WeLoomError
 from weloom_pipeline.memory import audit, deciding, ledger
+from weloom_pipeline.memory.forgetting import drop_misattributed
 from weloom_pipeline.memory.keys import essence
 from weloom_pipeline.memory.ledger import AMONG
 from weloom_pipeline.memory.model import (
@@ -95,6 +96,7 @@ def browse(
     limit: int = 50,
 ) -> Page:
     """Newest first. Give a page's `next_before` as `before` for the next."""
+    drop_misattributed(space.db)
     clauses = f"""{"status = ?2" if status != "all" else "?2 = 'all'"} and kind = coalesce(?3, kind)
         and domain = coalesce(?4, domain) and memory_id < ?5 order by memory_id desc limit ?6"""
     with snapshot(space.db):

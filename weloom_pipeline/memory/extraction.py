@@ -8,7 +8,7 @@ from msgspec.structs import replace
 from weloom_pipeline.errors import WeLoomError
 from weloom_pipeline.llm.outcomes import Cancelled
 from weloom_pipeline.memory import audit, deciding, ledger
-from weloom_pipeline.memory.model import USER, Candidate, Decision, Domain, Source, Space
+from weloom_pipeline.memory.model import CONTEXT, USER, Candidate, Decision, Domain, Source, Space
 from weloom_pipeline.memory.rules import extract
 from weloom_pipeline.memory.screening import objection, objection_to_words
 from weloom_pipeline.settings import Settings
@@ -20,8 +20,6 @@ from weloom_pipeline.vocabulary import EPISODE_GAP
 if TYPE_CHECKING:
     from weloom_pipeline.llm.client import ModelClient
 
-CONTEXT = 6
-"""How many earlier messages a reading may lean on."""
 _ASSISTANT_PLATFORMS = ("event", "chatgpt", "claude", "deepseek")
 
 

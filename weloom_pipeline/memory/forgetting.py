@@ -3,13 +3,13 @@
 import json
 
 from weloom_pipeline.memory import ledger
-from weloom_pipeline.memory.extraction import CONTEXT
 from weloom_pipeline.memory.ledger import AMONG
+from weloom_pipeline.memory.model import CONTEXT
 from weloom_pipeline.settings import Settings
 from weloom_pipeline.store.forgotten import Forgotten
 from weloom_pipeline.store.messages import neighbours
 from weloom_pipeline.store.people import accounts_of
-from weloom_pipeline.store.record import Connection, rows
+from weloom_pipeline.store.record import Connection, get_meta, rows, set_meta, transaction
 
 
 def forget(db: Connection, settings: Settings, gone: Forgotten) -> None:
@@ -31,6 +31,20 @@ def forget(db: Connection, settings: Settings, gone: Forgotten) -> None:
     db.execute(f"delete from chat_partitions where chat_id {AMONG}", (json.dumps([*gone.whole_chats]),))
     # Any past query may repeat the forgotten words.
     db.execute("update memory_audit set query = null where query is not null")
+
+
+def drop_misattributed(db: Connection) -> None:
+    """Once an account turns out not to be the owner's, its words are read again as the contact's."""
+    former = get_meta(db, "former_owners")
+    if former != get_meta(db, "former_owners_in_memory"):
+        with transaction(db):
+            erase_traces(
+                db,
+                """not (select is_self from messages m where m.message_id = memory_evidence.message_id)
+                and memory_id in (
+                    select memory_id from memories where subject not glob 'p[0-9]*' and method != 'hand')""",
+            )
+            set_meta(db, "former_owners_in_memory", former)
 
 
 def erase_traces(db: Connection, condition: str, *values: object) -> None:

@@ -38,17 +38,13 @@ def terms_of(text: str) -> Terms:
     return {term: weight for terms, weight in groups for term in (terms >> POSITION_BITS).tolist() if term not in plain}
 
 
-def query_terms(query: str) -> Terms:
-    """A character counts by itself only where it is a word: 猫 in 我的猫叫什么, but not 子 in 量子力学."""
-    terms = terms_of(query)
-    if query.isascii():
-        return terms
+def shares_a_word(query: str, text: str) -> bool:
+    """Whether a character that both hold is a word in either: 猫 in 养了一只猫 is, but 子 in 孩子 and 量子 is not."""
     import rjieba
 
-    alone = terms_of(
-        " ".join(word for word in rjieba.cut(fold(query)) if len(re.sub(f"[{_PLAIN_CHARACTERS}]", "", word)) == 1)
-    )
-    return {term: weight for term, weight in terms.items() if weight >= PAIR_WEIGHT or term in alone}
+    words = (re.sub(f"[{_PLAIN_CHARACTERS}]", "", word) for word in rjieba.cut(fold(f"{query}\n{text}"), False))
+    alone = terms_of(" ".join(word for word in words if len(word) == 1))
+    return bool(alone.keys() & terms_of(query).keys() & terms_of(text).keys())
 
 
 def searchable_text(memory: Memory) -> str:
@@ -88,9 +84,10 @@ class Lookup:
 
     db: Connection
     partition_id: int
-    terms: Terms
+    query: str
 
     def __post_init__(self) -> None:
+        self.terms = terms_of(self.query)
         total = value(self.db, "select max(memory_id) from memories") or 0
         self._ranks = self._read(_DEPTH)
         # A term that fills its depth is commoner than it shows, by an amount not worth counting.
@@ -122,10 +119,14 @@ class Lookup:
             return np.zeros(0, np.int64)
         ranks, places = np.unique(np.concatenate(list(self._ranks.values())), return_inverse=True)
         weights = np.repeat([self.weights[term] for term in self._ranks], list(map(len, self._ranks.values())))
-        return ranks[np.argsort(np.bincount(places, weights), kind="stable")[::-1]] & (2**_ID_BITS - 1)
+        best: NDArray[np.int64] = ranks[np.argsort(np.bincount(places, weights), kind="stable")[::-1]]
+        return best & (2**_ID_BITS - 1)
 
-    def coverage(self, packed_terms: bytes) -> float:
+    def coverage(self, memory: Memory, packed_terms: bytes) -> float:
         """The share of the query's known terms, by weight, that a memory holds."""
-        held = set(np.frombuffer(packed_terms, "<i8").tolist())
-        weights = [(weight, term in held) for term, weight in self.weights.items() if term > 0]
-        return sum(weight for weight, is_held in weights if is_held) / (sum(weight for weight, _ in weights) or 1)
+        held = self.terms.keys() & np.frombuffer(packed_terms, "<i8").tolist()
+        is_slight = all(self.terms[term] < PAIR_WEIGHT for term in held)
+        if not held or (is_slight and not shares_a_word(self.query, searchable_text(memory))):
+            return 0
+        known = sum(weight for term, weight in self.weights.items() if term > 0)
+        return sum(self.weights[term] for term in held) / known

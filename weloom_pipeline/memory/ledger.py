@@ -55,7 +55,7 @@ def attach(db: Connection, memory_id: int, evidence: Iterable[Evidence]) -> None
 
 def change(space: Space, memory_id: int, **fields: object) -> None:
     assignments = ", ".join(f"{name} = ?" for name in fields)
-    space.db.execute(f"update memories set {assignments} where memory_id = {memory_id:d}", [*fields.values()])  # type: ignore[list-item]
+    space.db.execute(f"update memories set {assignments} where memory_id = {memory_id:d}", [*fields.values()])
 
 
 def close(space: Space, memory: Memory, status: Status, at: int | None, successor: int | None = None) -> None:

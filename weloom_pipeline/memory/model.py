@@ -21,6 +21,8 @@ USER = "user"
 """The subject of what is known about the owner. A contact is `p12`; a relative is `daughter`, or `p12/daughter`."""
 TEXT_LIMIT = 2000
 DAY = 86400
+CONTEXT = 6
+"""How many earlier messages a reading may lean on."""
 
 
 @dataclass(frozen=True)

@@ -2,13 +2,12 @@
 
 import json
 import time
-from collections import Counter
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 import apsw
 import msgspec
-from msgspec import Struct, field
+from msgspec import Struct
 
 from weloom_pipeline.errors import NotFound
 from weloom_pipeline.llm.outcomes import Cancelled
@@ -33,7 +32,7 @@ class Batch(Struct):
     decisions: list[Decision] = []
     model_error: str | None = None
     """The model's last failure; the rules read those messages instead."""
-    actions: Counter[str] = field(default_factory=Counter)
+    actions: dict[str, int] = {}
 
 
 class Overview(Struct):
@@ -86,11 +85,11 @@ def extract_pending(
     batch = drain(space, client, limit=limit)
     state = "state != 'done' and state in ('failed', 'fallback')" if retry else "state is null"
     # With a chat named, or a small partition, the chat's index beats walking every id.
-    statement = f"""select message_id from message_rows left join memory_extractions using (message_id)
+    statement = f"""select create_time, message_id from message_rows left join memory_extractions using (message_id)
         where {state} and {"" if chat_id or space.id else "+"}chat_id in ({_CHATS} and chat_id = coalesce(?2, chat_id))
         order by message_id limit ?3"""
     waiting = rows(db, statement, space.id, chat_id, limit - batch.processed - batch.failed)
-    for done, (message_id,) in enumerate(waiting, 1):
+    for done, (_, message_id) in enumerate(sorted(waiting), 1):
         _extract(space, client, batch, message_id, is_retry=retry)
         progress("Extracting memories", done, len(waiting))
     return batch
@@ -136,7 +135,8 @@ def _extract(
         return
     batch.processed += 1
     batch.model_error = reading.model_error or batch.model_error
-    batch.actions.update(decision.action for decision in decisions)
+    for decision in decisions:
+        batch.actions[decision.action] = batch.actions.get(decision.action, 0) + 1
     if len(batch.decisions) < 1000:
         batch.decisions += decisions
 

@@ -6,12 +6,14 @@ import re
 import time
 from collections.abc import Iterable
 from datetime import datetime
+from typing import Any
 
 from msgspec import Struct
 from msgspec.structs import asdict, replace
 
 from weloom_pipeline.memory import audit, keywords, ledger, vectors
 from weloom_pipeline.memory.embedding import embed_query
+from weloom_pipeline.memory.forgetting import drop_misattributed
 from weloom_pipeline.memory.model import DAY, Domain, Memory, MemoryKind, Space
 from weloom_pipeline.memory.times import undated
 from weloom_pipeline.search.results import Hit, Scope
@@ -85,11 +87,12 @@ def find_messages(space: Space, query: str, limit: int, until: int | None = None
 
 def find(space: Space, question: Question, only: str = "1") -> list[Recalled]:
     """`only` is a further SQL condition on `memories m`."""
+    drop_misattributed(space.db)
     query, wanted = question.query[:2000], max(_CANDIDATES, 2 * question.top_k)
     hashed, embedded = vectors.hashed(query), embed_query(space.settings, query)
     spaces = {vectors.HASHED: hashed} | ({} if embedded is None else {vectors.model_name(space.settings): embedded})
     with snapshot(space.db):
-        lookup = keywords.Lookup(space.db, space.id, keywords.query_terms(query))
+        lookup = keywords.Lookup(space.db, space.id, query)
         found = _admitted(space, question, only, lookup.pages(), wanted)
         for model, vector in spaces.items():
             # Hashed vectors are made of the keywords, so they add candidates only where those ran short.
@@ -99,7 +102,7 @@ def find(space: Space, question: Question, only: str = "1") -> list[Recalled]:
         for model, vector in spaces.items():
             closeness |= vectors.similarities(space.db, model, vector, list(found))
         scored = [
-            (_signals(memory, question, lookup.coverage(terms), closeness.get(number, 0)), memory)
+            (_signals(memory, question, lookup.coverage(memory, terms), closeness.get(number, 0)), memory)
             for number, (memory, terms) in found.items()
         ]
         floor = 0.3 * max((_relevance(signals) for signals, _ in scored), default=0)
@@ -135,7 +138,8 @@ def _admitted(
     }
     found: dict[int, tuple[Memory, bytes]] = {}
     for page in pages:
-        for *row, terms in space.db.execute(statement, values | {"ids": json.dumps(page)}).fetchall():
+        admitted: list[Any] = space.db.execute(statement, values | {"ids": json.dumps(page)}).fetchall()
+        for *row, terms in admitted:
             found[row[0]] = Memory(*row), terms
         if len(found) >= wanted // 2:
             break

@@ -7,7 +7,7 @@ from msgspec import Struct
 
 from weloom_pipeline.errors import WeLoomError
 from weloom_pipeline.memory import extraction, ledger, queue, recall, recording
-from weloom_pipeline.memory.model import USER, Candidate, Decision, Domain, Memory, Source, Space
+from weloom_pipeline.memory.model import CONTEXT, USER, Candidate, Decision, Domain, Memory, Source, Space
 from weloom_pipeline.memory.recording import Event, Recorded
 from weloom_pipeline.memory.screening import objection
 from weloom_pipeline.store.messages import Message, neighbours
@@ -51,7 +51,7 @@ def preview(space: Space, events: Sequence[Event], domain: Domain | None = None)
     said = list(zip([event.role for event in events], recording.masked_texts([e.text for e in events]), strict=True))
     for at, (event, (_, text)) in enumerate(zip(events, said, strict=True)):
         if event.role == USER and event.category == "conversation":
-            earlier: list[tuple[str, str]] = [*said[max(0, at - extraction.CONTEXT) : at]]
+            earlier: list[tuple[str, str]] = [*said[max(0, at - CONTEXT) : at]]
             source = Source(text=text, said_at=event.occurred_at or int(time.time()), earlier=earlier)
             reading = extraction.read(space, source, client, domain)
             result.candidates += [found for found in reading.candidates if not objection(found, text)]

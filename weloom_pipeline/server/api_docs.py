@@ -9,32 +9,28 @@ from fastapi.responses import FileResponse
 from fastapi.staticfiles import StaticFiles
 
 _FILES = Path(__file__).parent / "docs"
-_REFERENCE = "#/components/schemas/memory.{name}"
-_answer_types: list[type] = []
 
 
-def answers(shape: type) -> dict[int | str, dict[str, Any]]:
-    """A route's `responses`, for an answer that is a msgspec struct."""
-    _answer_types.append(shape)
-    schema = {"$ref": _REFERENCE.format(name=shape.__name__)}
+def answers(shape: object) -> dict[int | str, dict[str, Any]]:
+    """FastAPI can describe only pydantic's types, so a struct's schema is written out in place."""
+    (schema,), parts = msgspec.json.schema_components([shape], ref_template="{name}")
+
+    def inlined(node: Any) -> Any:
+        if isinstance(node, dict):
+            # Some OpenAPI tools cannot read a tuple's schema; its bounds and the kinds of its items say enough.
+            if "prefixItems" in node:
+                node["items"] = {"anyOf": node.pop("prefixItems")}
+            return inlined(parts[node["$ref"]]) if "$ref" in node else {key: inlined(node[key]) for key in node}
+        return [inlined(item) for item in node] if isinstance(node, list) else node
+
     return {
-        200: {"content": {"application/json": {"schema": schema}}},
+        200: {"content": {"application/json": {"schema": inlined(schema)}}},
         400: {"description": "Refused; `detail` says why."},
-        404: {"description": "Not in this partition."},
+        404: {"description": "There is no such thing."},
     }
 
 
 def add_docs(app: FastAPI) -> None:
-    describe_routes = app.openapi
-
-    def describe() -> dict[str, Any]:
-        document = describe_routes()
-        _, schemas = msgspec.json.schema_components(_answer_types, ref_template=_REFERENCE)
-        document["components"]["schemas"] |= {f"memory.{name}": schema for name, schema in schemas.items()}
-        return document
-
-    app.openapi = describe  # type: ignore[method-assign]
-
     @app.get("/docs", include_in_schema=False)
     async def docs() -> FileResponse:
         return FileResponse(_FILES / "index.html")

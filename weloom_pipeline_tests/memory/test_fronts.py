@@ -98,7 +98,7 @@ def free_port():
 
 
 def until(condition):
-    deadline = time.monotonic() + 60
+    deadline = time.monotonic() + 30
     while True:
         try:
             if result := condition():

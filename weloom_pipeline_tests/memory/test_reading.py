@@ -103,7 +103,8 @@ def test_a_dream_does_what_its_dry_run_said_and_keeps_every_message(mind, home):
     for text, key in (("回答用英文", "c"), ("回答用中文", "response_language"), ("一", "d"), ("二", "e")):
         editing.add(mind.space, text, key=key)
     mind.db.execute("""update memories set key = 'user.preference.language' where key = 'c';
-        update memories set text = '密码是 Kp7731xq' where key = 'd'; update memories set text = '锟斤拷' where key = 'e'""")
+        update memories set text = '密码是 Kp7731xq' where key = 'd';
+        update memories set text = '锟斤拷' where key = 'e'""")
     before = home.sql("select * from memories"), home.sql("select * from message_rows")
     planned = dream(mind.space, Chores(dry_run=True)).counts
     assert planned == {"sensitive": 1, "garbled": 1, "duplicate": 1, "conflict": 1, "expired": 1, "folded": 3}

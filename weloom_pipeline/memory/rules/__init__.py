@@ -8,7 +8,7 @@ from msgspec.structs import replace
 from weloom_pipeline.memory.model import USER, Candidate, Domain, Source
 from weloom_pipeline.memory.rules import cues, doings
 from weloom_pipeline.memory.rules.clauses import OTHER, Sentence, sentences
-from weloom_pipeline.memory.rules.statements import statement
+from weloom_pipeline.memory.rules.statements import self_description, statement
 
 _MOST_CANDIDATES = 50
 _NOTE = re.compile(
@@ -53,6 +53,9 @@ def _read(sentence: Sentence) -> list[Candidate]:
         found = facts if is_birthday else [*(fact for fact in kept if fact.quote != planned.quote), planned]
     else:
         found = facts or [*filter(None, [doings.event(sentence) or _note(sentence)])]
+        # Among friends most of what people say of themselves is passing; an assistant is told it for a reason.
+        if not found and sentence.is_to_assistant:
+            found = [*filter(None, map(self_description, sentence.clauses))]
     confidence = 0.5 if cues.HEDGE.search(sentence.plain) else 0.8
     return [
         replace(
@@ -78,13 +81,15 @@ def _domain(candidate: Candidate) -> Domain:
 def _facts(sentence: Sentence) -> list[Candidate]:
     """A clause with no subject of its own is about whoever the one before it was about."""
     found: list[Candidate] = []
-    subject, words, has_stranger = None, "", False
+    subject, words, has_stranger, is_linked = None, "", False, False
     for clause in sentence.clauses:
         is_pronoun = clause.subject_words in ("她", "他", "它", "he", "she") and subject not in (None, USER)
         if clause.subject and not is_pronoun:
             subject, words = clause.subject, clause.subject_words
         is_nickname = re.search("叫我|喊我|称呼我|call me", clause.plain)
-        fact = statement(clause, USER if is_nickname else subject) if is_nickname or subject != OTHER else None
+        is_sure = bool(clause.subject or is_linked)
+        fact = statement(clause, USER if is_nickname else subject, is_sure) if is_nickname or subject != OTHER else None
+        is_linked = bool(fact and not fact.key.startswith("pet:")) or not clause.predicate
         if fact and not (subject is None and has_stranger):
             prefix = "" if clause.subject == subject or subject is None else words + " " * words.isascii()
             found.append(replace(fact, text=prefix + fact.text))

@@ -2,8 +2,10 @@
 
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
-from datetime import tzinfo
+from dataclasses import dataclass, replace
+from datetime import datetime, timedelta, tzinfo
+from itertools import groupby
+from operator import itemgetter
 
 from weloom_pipeline.memory.model import USER, Source
 from weloom_pipeline.memory.rules.cues import QUESTION, RELATIVE, relative_named
@@ -17,32 +19,42 @@ _LONGEST_SENTENCE = 400
 _CODE_BLOCK = re.compile(r"```.*?(?:```|\Z)|^>.*?$", re.DOTALL | re.MULTILINE)
 _SENTENCE_END = re.compile(r"[。!?;\n]+|(?<!\b[a-z])(?<!\b[dm]r)(?<!\d)\.(?= |$)|(?<=\d)\.(?= \D|$)")
 _CLAUSE_END = re.compile(
-    r",(?!\d{3})|(?<=[\u4e00-\u9fff]) (?=[\u4e00-\u9fff])| (?:and|but|so|because) (?=(?:i|my|we)\b)|(?<=..)(?=但是|不过|而且)"
+    r",(?!\d{3})|(?<=[\u4e00-\u9fff]) (?=[\u4e00-\u9fff])| (?:and|but|so|because) (?=(?:i|my|we)\b)"
+    r"|(?<=..)(?=但是|不过|而且)"
 )
 _OPENERS = (
-    r"\W|\d[.、)]|哈+|唉|哎呀?|嗯+|哦|对了|其实|说实话|老实说|话说|另外|还有|而且|但是?|不过|所以|然后|因为|反正|顺便说一?下|告诉你|跟你说|更正一?下?"
-    r"|请?记住|请?记一?下|帮我记[一下着住]*|现在|目前|如今|最近|平时|以前|曾经|原来|之前|小时候|刚刚|刚才|终于|可能|也许|从|自从|[起在于](?=我)|开始"
-    r"|(?:and|but|so|also|oh|well|ok|okay|actually|honestly|anyway|btw|fyi|by the way|these days|now|currently|personally|yes|yeah|no"
-    r"|maybe|i think|just so you know|for the record|(?:please )?(?:remember|note) that|on|at|in|by|since|from|starting)\b"
+    r"\W|\d[.、)]|哈+|唉|哎呀?|嗯+|哦|对了|其实|说实话|老实说|话说|另外|还有|而且|但是?|不过|所以|然后"
+    r"|因为|反正|顺便说一?下|告诉你|跟你说|更正一?下?"
+    r"|请?记住|请?记一?下|帮我记[一下着住]*|现在|目前|如今|最近|平时|以前|曾经|原来|之前|小时候|刚刚|刚才"
+    r"|终于|可能|也许|年[前后]|从|自从|[起在于](?=我)|开始"
+    r"|(?:and|but|so|also|oh|well|ok|okay|actually|honestly|anyway|btw|fyi|by the way|these days|now"
+    r"|currently|personally|yes|yeah|no"
+    r"|maybe|i think|just so you know|for the record|(?:please )?(?:remember|note) that|on|at|in|by|since"
+    r"|from|starting)\b"
 )
 _ADVERBS = (
-    r"\s|现在|目前|如今|最近|平时|平常|一直|一向|向来|从小|以前|曾经|原来|之前|小时候|已经|已|刚刚|刚才?|终于|其实|真的是?|确实|还是?|也|都|就|又|正在?|个人|本人|自己"
+    r"\s|现在|目前|如今|最近|平时|平常|一直|一向|向来|从小|以前|曾经|原来|之前|小时候|已经|已|刚刚|刚才?"
+    r"|终于|其实|真的是?|确实|还是?|也|都|就|又|正在?|个人|本人|自己"
     r"|(?:本科|大学|研究生|硕士)(?=[学读是])|是(?=一点|真的?|很|特别|比较)"
     r"|特别|非常|比较|超级?|[很挺蛮太更]|有点儿?|可能|也许|大概|好像|应该|一般|通常|正式|顺利|成功|越来越"
-    r"|(?:really|just|also|still|now|currently|actually|absolutely|totally|finally|recently|already|definitely|generally|much|strongly"
+    r"|(?:really|just|also|still|now|currently|actually|absolutely|totally|finally|recently|already"
+    r"|definitely|generally|much|strongly"
     r"|kind of|do(?! not)|officially|probably|all|both|severely|very|quite|a bit)\b"
 )
 _OPENING = re.compile(rf"(?:{_OPENERS})*+")
 _ADVERB = re.compile(rf"(?:{_ADVERBS})*+")
 _RELATIVE = re.compile(
-    rf"(?:我们?[的家]?|咱们?家?|家里的?|(?:my|our) (?:(?:little|older|younger|big|eldest|youngest) )?)?({RELATIVE})(?![a-z呀])(?: (?!also|still|just)[a-z]+(?= (?:is|has|lives|works|loves|likes|hates) ))?"
+    r"(?:我们?[的家]?|咱们?家?|家里的?|(?:my|our) (?:(?:little|older|younger|big|eldest|youngest) )?)?"
+    rf"({RELATIVE})(?![a-z呀])(?: (?!also|still|just)[a-z]+(?= (?:is|has|lives|works|loves|likes|hates) ))?"
 )
 _TOPIC = re.compile(
-    r"((?:(?![我你他她说让叫问给对和跟帮为请告诉知觉得像比的是])[\u4e00-\u9fff]){1,6}的?|比起.{1,8}?)(?=我(?!们?[家的]))"
+    r"((?:(?![我你他她说让叫问给对和跟帮为请告诉知觉得像比的是])[\u4e00-\u9fff]){1,6}的?"
+    r"|比起.{1,8}?)(?=我(?!们?[家的]))"
 )
 _SELF = re.compile(r"我们?[全一]家人?|我们|咱们?|我|俺|本人|(?:i|we|my|our)\b")
 _OTHER = re.compile(
-    r"[你您他她它]|大家|别人|有人|人家|[这那](?![周次回])|(?:you|your|he|she|it|they|his|her|their|this|that|there|people|everyone)\b"
+    r"[你您他她它]|大家|别人|有人|人家|[这那](?![周次回])"
+    r"|(?:you|your|he|she|it|they|his|her|their|this|that|there|people|everyone)\b"
 )
 _CONTRACTIONS = {"'m": " am", "'ve": " have", "'ll": " will", "'re": " are", "'d": " would", "n't": " not"}
 
@@ -81,21 +93,39 @@ def sentences(source: Source, zone: tzinfo) -> Iterator[Sentence]:
         if end - start > _LONGEST_SENTENCE:
             continue
         spans = list(_spans(_CLAUSE_END, folded, start, end))
-        is_asked = folded[end : end + 1] == "?"
-        # What comes before a question may still be a statement: 我对花生过敏，有什么推荐吗？
-        while spans and (is_asked or QUESTION.search(folded[slice(*spans[-1])])):
-            spans, is_asked = spans[:-1], False
-        spans = [span for span in spans if MASK not in source.text[slice(*span)]]
-        spans = [span for span in spans if not QUESTION.search(folded[slice(*span)])]
-        if spans:
-            whole = slice(spans[0][0], spans[-1][1])
-            clauses = [_clause(source.text[a:b], folded[a:b], source.said_at, zone) for a, b in spans]
-            text = source.text[whole]
-            future = times_in(text, source.said_at, zone)
-            past = times_in(text, source.said_at, zone, "past") if future else []
-            yield Sentence(
-                text, _spelt_out(folded[whole]), clauses, future, past, source.said_at, source.is_to_assistant
-            )
+        # What stands beside a question may still be a statement: 我对花生过敏，有什么推荐吗？
+        is_stated = [
+            MASK not in source.text[a:b] and not QUESTION.search(folded[a : b + 1].rstrip(" ,")) for a, b in spans
+        ]
+        # A relative named alone is being spoken to.
+        if len(spans) > 1 and relative_named(folded[slice(*spans[0])]):
+            is_stated[0] = False
+        for is_kept, run in groupby(zip(is_stated, spans, strict=True), key=itemgetter(0)):
+            if is_kept:
+                yield _sentence(source, folded, [span for _, span in run], zone)
+
+
+def _sentence(source: Source, folded: str, spans: list[tuple[int, int]], zone: tzinfo) -> Sentence:
+    whole = slice(spans[0][0], spans[-1][1])
+    clauses = [_clause(source.text[a:b], folded[a:b], source.said_at, zone) for a, b in spans]
+    text = source.text[whole]
+    future = times_in(text, source.said_at, zone)
+    past = times_in(text, source.said_at, zone, "past") if future else []
+    if not re.search("[了过]", text):
+        future = [_coming(when, text, source.said_at) for when in future]
+    return Sentence(text, _spelt_out(folded[whole]), clauses, future, past, source.said_at, source.is_to_assistant)
+
+
+def _coming(when: When, text: str, said_at: int) -> When:
+    """Said on a Sunday, with nothing in the past tense, 这周六 is the Saturday to come."""
+    is_sunday = datetime.fromtimestamp(said_at, when.start.tzinfo).weekday() == 6
+    if (
+        is_sunday
+        and when.start.weekday() < 6
+        and re.match("[这本]个?(?:周|星期|礼拜)[一二三四五六]", text[when.span[0] :])
+    ):
+        return replace(when, start=when.start + timedelta(7), end=when.end + timedelta(7))
+    return when
 
 
 def _spans(divider: re.Pattern[str], text: str, start: int, end: int) -> Iterator[tuple[int, int]]:
@@ -126,9 +156,10 @@ def _clause(text: str, folded: str, said_at: int, zone: tzinfo) -> Clause:
 def _parts(plain: str) -> tuple[str | None, str, str]:
     rest = _OPENING.sub("", plain, count=1)
     subject: str | None = None
-    if (topic := _TOPIC.match(rest)) and not _RELATIVE.match(rest):
+    topic = None if _RELATIVE.match(rest) else _TOPIC.match(rest)
+    if topic and not _RELATIVE.match(rest, topic.end()):
         # 辣的我吃不了 is 我吃不了辣的.
-        rest = rest[topic.end() :] + topic[1] * bool(re.search("(?:不[了惯吃喝]|喜欢|爱[吃喝]|讨厌|过敏)$", rest))
+        rest = rest[topic.end() :] + topic[1] * bool(re.search("(?:不[了惯吃喝]|不敢.|喜欢|爱[吃喝]|讨厌|过敏)$", rest))
     if found := _RELATIVE.match(rest):
         subject = relative_named(found[1])
     elif found := _SELF.match(rest):

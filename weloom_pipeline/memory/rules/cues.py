@@ -20,13 +20,15 @@ RELATIVES = {
     "partner": "[女男]朋友|[女男]友|对象|爱人|girlfriend|boyfriend|partner|fiancee?",
     "sister": "姐姐|妹妹|姐|妹|sister",
     "brother": "哥哥|弟弟|哥|弟|brother",
-    "relative": "[表堂][哥姐弟妹]|舅舅|叔叔|姑姑|小姨|侄[子女]|外甥女?|孙[子女]|aunt|uncle|cousin|niece|nephew|grand(?:son|daughter)",
+    "relative": "[表堂][哥姐弟妹]|舅舅|叔叔|姑姑|小姨|侄[子女]|外甥女?|孙[子女]|aunt|uncle|cousin|niece|nephew"
+    "|grand(?:son|daughter)",
     "cat": "猫咪?|cat",
     "dog": "狗狗?|dog|puppy",
 }
 RELATIVE = "|".join(RELATIVES.values())
 EMOTIONS = {
-    "sadness": "难过|伤心|哭|失落|心碎|难受|遗憾|去世|走了|不开心|沮丧|sad|cried|heartbroken|passed away|upset|miss(?:ed)? h",
+    "sadness": "难过|伤心|哭|失落|心碎|难受|遗憾|去世|走了|不开心|沮丧|sad|cried|heartbroken|passed away|upset"
+    "|miss(?:ed)? h",
     "anger": "生气|气死|愤怒|吵架|吵了|恼火|烦死|angry|furious|annoyed|fight|argument",
     "anxiety": "焦虑|紧张|担心|害怕|压力|慌|anxious|nervous|worried|scared|stress",
     "tiredness": "累|疲惫|exhausted|tired|burn(?:ed|t) out",
@@ -39,34 +41,46 @@ HEALTH = (
 )
 _FAMILY = re.compile(rf"(?<![a-z])(?:{RELATIVE.rpartition('|猫')[0]}|family)(?![a-z])|家长会|家人|家里|幼儿园")
 _WORK = re.compile(
-    "工作|上班|公司|项目|客户|老板|领导|同事|会议|开会|[周例晨早]会|评审|需求|上线|发版|代码|提交|测试|文档|[周日月]报|报告|汇报|方案|合同|报销|出差"
+    "工作|上班|公司|项目|客户|老板|领导|同事|会议|开会|[周例晨早]会|评审|需求|上线|发版|代码|提交|测试"
+    "|文档|[周日月]报|报告|汇报|方案|合同|报销|出差"
     "|面试|入职|离职|辞职|跳槽|加班|部门|团队|预算|报表|报价|升职|工程师|经理|接口|数据库|服务器"
-    r"|\b(?:work|job|office|project|client|customer|boss|manager|colleague|meeting|deadline|deploy|release|code|commit"
-    r"|report|slides|invoice|interview|team|sprint|standup|budget|engineer|promot|proposal|contract|pull request)"
+    r"|\b(?:work|job|office|project|client|customer|boss|manager|colleague|meeting|deadline|deploy|release"
+    r"|code|commit"
+    r"|report|slides|invoice|interview|team|sprint|standup|budget|engineer|promot|proposal|contract"
+    r"|pull request)"
 )
 
 QUESTION = re.compile(
-    r"\?|[吗么]\W*$|(?<![着在没])呢\W*$|(?<![无不]论)(?<!不管)(?:什么|怎么|为啥|咋|哪(?!怕)|谁|多少|多久|几[点号个岁时天]|啥|如何|是否)(?!.{0,4}[都也])"
+    r"\?|[吗么]\W*$|(?<![着在没])呢\W*$|(?<![无不]论)(?<!不管)(?:什么|怎么|为啥|咋|哪(?!怕)|谁|多少|多久"
+    r"|几[点号个岁时天]|啥|如何|是否)(?!.{0,4}[都也])"
     r"|(\w)[不没]\1|对不\W*$|[对是]吧\W*$"
-    r"|^(?:what|where|who|why|how|which)\b|^(?:when )?(?:do|does|did|is|are|am|was|can|could|should|would|will|have|shall) "
+    r"|^(?:what|where|who|why|how|which)\b|^(?:when )?(?:do|does|did|is|are|am|was|can|could|should|would"
+    r"|will|have|shall) "
     r"(?:i|you|we|my|it|there|the|he|she|they|this|that)\b"
 )
 UNREAL = re.compile(
-    r"如果|要是|假如|假设|假装|假定|万一|倘若|就好了|恨不得|巴不得|希望我|真希望|梦[见到]|做梦|听说|据说|传说|比如|例如|举个例|例句|扮演|设定"
-    r"|开玩笑|骗你|才怪|小说里|故事里|电影里|剧里|台词|歌词|翻译|造句|以为|猜|差点|本来|原本|(?:[他她你]们?|别人|有人|大家|网上|书上|新闻)[也都还]?说"
-    r"|\b(?:if|unless|suppose|imagine|pretend|hypothetically|wish|dreamt|dreamed|kidding|joking|for example|role-?play"
+    r"如果|要是|假如|假设|假装|假定|万一|倘若|就好了|恨不得|巴不得|希望我|真希望|梦[见到]|做梦|听说|据说"
+    r"|传说|比如|例如|举个例|例句|扮演|设定"
+    r"|开玩笑|骗你|才怪|小说里|故事里|电影里|剧里|台词|歌词|翻译|造句|以为|猜|差点|本来|原本"
+    r"|(?:[他她你]们?|别人|有人|大家|网上|书上|新闻)[也都还]?说"
+    r"|\b(?:if|unless|suppose|imagine|pretend|hypothetically|wish|dreamt|dreamed|kidding|joking"
+    r"|for example|role-?play"
     r"|translate|apparently|rumou?r|would have|almost|in (?:the|my|this) (?:story|novel|movie|game))\b"
     r"|\b(?:he|she|they|you|people|someone) (?:said|says?|thinks?|told)\b|\bi heard\b|^[\"“「].*[\"”」]\W*$"
 )
 HEDGE = re.compile(
-    r"可能|也许|大概|或许|好像|说不定|估计|考虑|\b(?:maybe|might|perhaps|probably|i think|i guess|thinking (?:of|about))\b"
+    r"可能|也许|大概|或许|好像|说不定|估计|考虑|\b(?:maybe|might|perhaps|probably|i think|i guess"
+    r"|thinking (?:of|about))\b"
 )
 FORMER = re.compile(
-    r"以前|曾经|原来|原先|之前|从前|过去|小时候|那时|当时|当年|[住待呆]过|\b(?:used to|formerly|back then|as a (?:kid|child))\b"
+    r"以前|曾经|原来|原先|之前|从前|过去|小时候|那时|当时|当年|[住待呆]过"
+    r"|\b(?:used to|formerly|back then|as a (?:kid|child))\b"
 )
 _AGREEMENT = re.compile(
-    r"^\W*(?:(?:哈+|嗯+|啊|哦|巧了)\W*)?(?:我也(?:是|一样|这样|喜欢|爱|去|要|不)|俺也一样|是的|是啊|对的|对啊|对\W|对$|没错|就这么定|就按.{0,6}[办做来]|说定了|一言为定"
-    r"|(?:me too|same here|same|so (?:do|am) i|me neither|neither do i|yes|yeah|yep|that's right|correct|exactly|deal)\b)"
+    r"^\W*(?:(?:哈+|嗯+|啊|哦|巧了)\W*)?(?:我也(?:是|一样|这样|喜欢|爱|去|要|不)|俺也一样|是的|是啊|对的"
+    r"|对啊|对\W|对$|没错|就这么定|就按.{0,6}[办做来]|说定了|一言为定"
+    r"|(?:me too|same here|same|so (?:do|am) i|me neither|neither do i|yes|yeah|yep|that's right|correct"
+    r"|exactly|deal)\b)"
 )
 
 

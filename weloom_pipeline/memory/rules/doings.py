@@ -19,12 +19,12 @@ _ABOUT_ANSWERS = re.compile(
     r"回[答复]|代码|注释|解释|输出|称呼|\b(?:answers?|repl(?:y|ies)|respon(?:d|ses?)|code|explanations?)\b"
 )
 _WORK_RULE = re.compile(
-    r"^(?:请你?)?(?:回[答复]|代码|函数|提交|commit|文档|邮件|变量|输出).{0,10}?(?:必须|一定要|都要|要|尽量|不要|别|请|[简短]|用[中英日]文)|^请?你?用[中英日]文(?:回[答复]|[和跟]我)"
+    r"^(?:请你?)?(?:回[答复]|代码|函数|提交|commit|文档|邮件|变量|输出).{0,10}?(?:必须|一定要|都要|要|尽量|不要|别|请|[简短]|用[中英日]文)|^(?:别|不要)再?.{2,10}(?:回[复答]|叫|称呼)我|^请?你?用[中英日]文(?:回[答复]|[和跟]我)"
     r"|^(?:please )?(?:keep (?:your )?(?:answers|replies|responses)|(?:reply|answer|respond)(?: to me)? in|do not use emoji)"
 )
 _LANGUAGE = re.compile(r"(?:用|说|讲|\bin )([中英日法德韩][文语]|english|chinese|japanese|french|german|spanish)")
 _ROUTINE = re.compile(
-    r"每(?:隔?[一两三半]?个?)(?:天|日|晚|周|星期|礼拜|月|年|早|工作日)|每逢|天天|习惯(?!了)|(?:通常|一般|总是|经常|都会|坚持|从不)(?!般|来说|而言|情况)"
+    r"每(?:隔?[一两三半]?个?)(?:天|日|晚|周|星期|礼拜|月|年|早|工作日)|每逢|天天(?=.{2})|习惯(?!了)|(?:通常|一般|总是(?!不)|经常|都会|坚持|从不)(?!般|来说|而言|情况)"
     r"|\b(?:(?:every|each) (?:other )?(?:\w+day|day|morning|night|evening|week\w*|month|year|summer|winter)|daily|weekly|usually|always"
     r"|(?:once|twice|times) a (?:day|week|month)|on (?:\w+days|weekends))\b"
 )
@@ -43,7 +43,7 @@ _CHANGES: list[tuple[Effect, re.Pattern[str]]] = [
     ("finish", re.compile(r"(.{2,30}?)(?:已经?)?(?:[做写打弄办开改交买][完好]了|完成了|搞定了|已完成|\b(?:is|are) (?:done|finished))|(?:完成了|[做写]完了?|搞定了|(?:finished|completed|submitted) )(.{2,40})")),
 ]  # fmt: skip
 _REMINDER = re.compile(
-    r"提醒(?:一下)?我|^(?:请|你|一定|还)*(?:记得|别忘了|不要忘[了记])(?![我那你])|待办|任务清单|截止|最晚|\b(?:remind me|do not (?:let me )?forget to|remember to|to-?do|deadline|(?:is|are) due)\b"
+    r"提醒(?:一下)?我|^(?:请|你|一定|还)*(?:记得|别忘了|不要忘[了记])(?![我那你])|欠[你他她].{2}|到期|待办|任务清单|截止|最晚|\b(?:remind me|do not (?:let me )?forget|remember to|i owe|to-?do|deadline|(?:is|are) due)\b"
 )
 _ASSIGNED = re.compile(
     r"(?:让|叫|要求?|安排|催)我|[定安排]在|约[在了]|\b(?:asked|wants|told|needs) me to\b|\b(?:scheduled|booked|set) for\b"
@@ -69,11 +69,11 @@ _REQUEST = re.compile(
     r"^\W*(?:请|麻烦|帮|给我|替我|告诉我|讲|写一|查一|推荐|介绍|解释|总结|(?:please|tell|write|show|give|find|explain|help|list|summari[sz]e|let)\b)"
 )
 _MILESTONE = re.compile(
-    r"去世|过世|走了|出生|生了|结婚|领证|求婚|分手|毕业|考[上过]|通过|录取|升职|涨薪|加薪|获奖|得奖|拿到|住院|出院|手术|骨折|车祸|搬家|买了.{0,4}房|签了|第一次|吵了|吵架|上线了"
+    r"去世|过世|走了|出生|生了|结婚|领证|求婚|分手|毕业|考[上过]|通过|录取|升职|涨薪|加薪|获奖|得奖|拿到|住院|出院|手术|骨折|车祸|搬家|买了.{0,4}房|签了|摔|第一次|吵了|吵架|上线了"
     r"|\b(?:passed|died|born|proposed|broke|graduated|promoted|accepted|won|surgery|signed|adopted|first time|launched|offer|raise)\b"
 )
 _HAPPENED = re.compile(
-    r"没过|没考上|挂了|失败|被.{2,}|(?:[去到回来带接送陪见交写做办买考飞搬开看学跑爬逛玩打吃喝摔丢拿签聊]|参加|完成|收到|遇到|认识|发烧|感冒|请假).{0,12}了|[和跟陪带].{1,8}[去吃看聊逛爬]|去.{2,}"
+    r"没过|没考上|挂了|失败|被.{2,}|(?:[去到回来带接送陪见交写做办买考飞搬开看学跑爬逛玩打吃喝摔丢拿签聊]|参加|完成|收到|遇到|认识|发烧|感冒|请假|加班|熬夜|累).{0,12}了|加班到|熬夜|[和跟陪带].{1,8}[去吃看聊逛爬]|去.{2,}"
     r"|^(?:(?:and \w+(?: \w+)? )?(?:\w{2,}ed|went|met|had|got|ran|saw|took|bought|made|gave|won|lost|broke|sold|flew|spent|came|began|threw|fell)) .{4,}"
 )
 
@@ -91,6 +91,13 @@ def _doer(sentence: Sentence) -> str | None:
     """Someone else who turns up only in a later clause is not the one doing it: 带爸妈去了西湖，他们很开心."""
     first, *rest = (clause.subject for clause in sentence.clauses)
     return first or next((subject for subject in rest if subject not in (None, OTHER)), None)
+
+
+def _is_about_self(sentence: Sentence) -> bool:
+    """Whether a sentence with no subject may be the speaker's own, and not an order or a remark to the listener."""
+    if sentence.is_to_assistant:
+        return not re.match(r"(?!每)\w{1,2}(?:一般|通常|总是)", sentence.plain)
+    return not re.search("[你您]|告诉我|[啊吧]$|^那|必须", sentence.plain)
 
 
 def directive(sentence: Sentence) -> Candidate | None:
@@ -136,7 +143,9 @@ def routine(sentence: Sentence) -> Candidate | None:
     ):
         return None
     is_own = (
-        doer or re.search(r"\bi\b|我", plain) or (not plain.isascii() and found.start() < 4 and _ACTS.search(plain))
+        doer
+        or re.search(r"\bi\b|(?<!告诉|.[给跟叫])我", plain)
+        or (not plain.isascii() and found.start() < 4 and _ACTS.search(plain) and _is_about_self(sentence))
     )
     if not is_own or len(plain) - len(found[0]) < 4 or re.search("都是|一样|wonder|forget", plain):
         return None
@@ -161,7 +170,7 @@ def plan(sentence: Sentence) -> Candidate | None:
     plain, doer = sentence.plain, _doer(sentence)
     when = next((when for when in sentence.future if not _is_over(when, sentence.said_at)), None)
     if not (_REMINDER.search(plain) or (when and _ASSIGNED.search(plain) and not _NOT_MINE.search(plain))):
-        if doer == OTHER or _NOT_MINE.search(plain) or _REQUEST.match(plain):
+        if doer == OTHER or _NOT_MINE.search(plain) or _REQUEST.match(plain) or not (doer or _is_about_self(sentence)):
             return None
         is_meant = any(_is_intent(clause, doer, when) for clause in sentence.clauses)
         is_ahead = when is not None and (when.start.timestamp() > sentence.said_at or when.grain in ("hour", "minute"))
@@ -187,13 +196,18 @@ def _is_intent(clause: Clause, doer: str | None, when: When | None) -> bool:
         or not re.match("要|想|得|需要|will", found[0])
         or (doer and _ACTS.search(what) and len(what) > 3 + 9 * what.isascii())
     )
-    return bool(is_firm and (doer or when or re.match("计划|打算|准备|决定|约|预约|(?:need|have) to|gotta", found[0])))
+    return bool(
+        is_firm
+        and (doer or when or re.match("想[换学考买]|计划|打算|准备|决定|约|预约|(?:need|have) to|gotta", found[0]))
+    )
 
 
 def _is_arranged(sentence: Sentence, doer: str | None) -> bool:
     """A coming time and something done at it, with no word of intent: 周六上午带孩子复查."""
     rest = " ".join(clause.predicate for clause in sentence.clauses)
-    if re.search(r"[了过](?![去来])\w|\b(?:was|were|had|went|did)\b", rest) and not re.search("[约订定]", rest):
+    if re.search(r"[了过](?![去来])\w|[写拍买做发说]的(?: |$)|\b(?:was|were|had|went|did)\b", rest) and not re.search(
+        "[约订定]", rest
+    ):
         return False
     opens_with_time = any(re.search(r"(?:^|,).{0,3}$", sentence.plain[: when.span[0]]) for when in sentence.future)
     is_short_note = sentence.plain.isascii() and len(rest.split()) <= 6 and not re.search(r"\b(?:is|are|will)\b", rest)
@@ -207,11 +221,11 @@ def _is_arranged(sentence: Sentence, doer: str | None) -> bool:
 
 def event(sentence: Sentence) -> Candidate | None:
     plain, doer = sentence.plain, _doer(sentence)
-    if doer == OTHER or _NOT_MINE.search(plain) or _REQUEST.match(plain):
+    if doer == OTHER or _NOT_MINE.search(plain) or _REQUEST.match(plain) or re.search("说[你您]", plain):
         return None
     when = next((when for when in sentence.past if when.start.timestamp() <= sentence.said_at), None)
     emotion = emotion_in(plain)
-    is_own = doer or (not plain.isascii() and when and when.span[0] <= 1)
+    is_own = doer or (not plain.isascii() and ((when and when.span[0] <= 1) or re.match("刚(?!才)", plain)))
     is_milestone = bool(_MILESTONE.search(plain)) and not re.match("我先?走了", plain) and len(plain) > 4
     has_happened = any(_HAPPENED.search(clause.predicate) for clause in sentence.clauses)
     is_notable = (when or emotion or re.search(r"刚|\bjust\b", plain)) and len(plain) > 8

@@ -5,10 +5,13 @@ from dataclasses import dataclass
 
 from weloom_pipeline.memory.keys import ATTRIBUTES, essence, normal_key
 from weloom_pipeline.memory.model import USER, Candidate, Effect, MemoryKind
-from weloom_pipeline.memory.rules.clauses import Clause
+from weloom_pipeline.memory.rules.clauses import OTHER, Clause
 from weloom_pipeline.memory.rules.cues import FORMER, RELATIVE
 
 _N = r"[\d.一二两三四五六七八九十半]+"
+_NUMBER_WORD = (
+    r"two|three|four|five|six|seven|eight|nine|ten|eleven|twelve|\w+teen|\w+(?:en|ir|or|if|ix|gh|ne)ty(?:-\w+)?"
+)
 _JOBS = (
     "师|员|生|家|长|工|经理|总监|主管|主任|会计|出纳|护士|司机|警察|记者|编辑|翻译|销售|运营|顾问|教授|教练|助理|前端|后端|开发|产品|设计|测试|自由职业者?|老板"
     r"|er|or|ist|ian|ant|ent|nurse|chef|architect|analyst|pilot|intern|dev|lead|coach|vet|mechanic"
@@ -25,7 +28,7 @@ _KNOWN = "|".join(word for words in ATTRIBUTES.values() for word in words.split(
 # What a clause may be about without being anything lasting.
 _PASSING = re.compile(
     r"^(?:你|您|他|她|它|这|那|说|想|在想|觉得|就[好行]|的话|的人|真的?|来|不是|认真|故意|随便|意思|错|天|问题|看法|想法|理解|感觉|建议|回答|锅)"
-    r"|^(?:you|your|it|that|this|these|those|him|her|them|what|how|when|the way|the idea|to (?:know|ask|say|think|see)|bad|point|question"
+    r"|^(?:you|your|it|that|this|these|those|him|her|them|what|how|when|the way|the idea|the (?:first|second|third|last|other|new)|to (?:know|ask|say|think|see)|bad|point|question"
     r"|guess|fault|mistake|pleasure|problem|idea|no |a (?:bit|little|lot|question|feeling|look|quick)|an idea)(?![a-z])|^\W*$"
 )
 
@@ -52,9 +55,9 @@ RULES = [
     Rule("residence", r"家在(?P<v>.{2,20})|在(?P<w>.{2,12}?)(?:定居|生活|租房|住(?!院))"),
     Rule("residence", rf"(?:lives? in|{_BE} (?:living|based) in|(?:ha(?:ve|s) )?(?:moved|relocated) (?:back |from .{{1,30}}? )?to|settled in) (?P<v>.+?)(?: with .*| for .*| since.*)?$"),
     Rule("hometown", rf"(?:来自|出生在|的?(?:老家|家乡)[是在]*|{_BE} (?:originally )?from |comes? from |grew up in |was born in (?=\D))(?P<v>.+)|是(?P<w>[^个的好坏男女大新]{{2,5}})人$|在(?P<x>.{{2,8}})长大"),
-    Rule("name", r"(?:的?名字[是叫]|叫|姓|name is |is (?:called|named) )(?P<v>[^了你他她个的]{1,20})$", importance=0.9, needs_subject=True),
-    Rule("nickname", r"(?:以后|请|你|可以|就|都|大家)*(?:叫我|喊我|称呼我为?)(?P<v>[^起去来]{1,8}?)(?:就[行好]了?|吧|好了)?$|(?:please |can )?(?:call me|go by) (?!back|when|later|at|if|after|before|on|$)(?P<w>\w+)$", kind="preference", importance=0.9),
-    Rule("age", rf"(?:满|有|快)?(?P<v>{_N})周?岁|(?:{_BE}|turned) (?P<w>\d{{1,2}})(?: years? old|$)", needs_subject=True),
+    Rule("name", r"(?:的?名字[是叫]|叫|姓|name is |is (?:called|named) )(?P<v>[^了我你他她个的]{1,20})$", importance=0.9, needs_subject=True),
+    Rule("nickname", r"(?:以后|请|你|可以|就|都|大家)*(?:叫我|喊我|称呼我为?)(?P<v>[^起去来]{1,8}?)(?:就[行好]了?|就可以了?|吧|好了)?$|(?:please |can )?(?:call me|go by) (?!back|when|later|at|if|after|before|on|$)(?P<w>\w+)$", kind="preference", importance=0.9),
+    Rule("age", rf"(?:满|有|快)?(?P<v>{_N})周?岁|(?P<x>[1-9]\d|[二三四五六七八九]十.?)了?$|(?:{_BE}|turned) (?P<w>\d{{1,2}}|{_NUMBER_WORD})(?: years? old|$)", needs_subject=True),
     Rule("birthday", r"(?:(?:的|'s )?(?:生日|birthday )(?:是|在|is )*(?:on )?|was born (?:on|in) )(?P<v>.*[\d月].*)|是?(?P<w>.*[\d月年].*?)出?生的?$", keeps_times=True),
     Rule("school", r"(?:在|就读于|考上了|考进了|转学到了?)(?P<v>.{2,15}?)(?:上学|读书|读[研博硕本大高初]|念书|上[大中小]学|(?<=大学)|(?<=学院)|(?<=[中小]学))"
          rf"|(?:stud(?:y|ies)|{_BE} (?:studying|a student))(?: \w+){{0,3}} at (?P<w>.+)"),
@@ -76,17 +79,18 @@ RULES = [
     Rule("weight", rf"的?体重\D{{0,4}}?(?P<v>{_N}.*)"),
     Rule("blood_type", r"是(?P<v>[abo]+)型血"),
     Rule("car", r"(?:开的是|[买换提]了一?辆|开一?辆|drives? an? )(?P<v>.+)"),
-    Rule("likes:", r"(?:最|不太|不怎么|完全|再也|从来|从|一点[也都]|并)*(?:不再?(?:太|怎么|是很)?(?:喜欢|爱)|讨厌|受不了|反感|厌恶|吃不[了惯]|喝不[了惯]|不能[吃喝]|不[吃喝](?!了|饭)|戒了|戒掉了?|害?怕(?=.{1,3}$))(?P<v>.+?)了?$"
+    Rule("likes:", r"(?:最|不太|不怎么|完全|再也|从来|从|一点[也都]|并)*(?:不再?(?:太|怎么|是很)?(?:喜欢|爱)|讨厌|受不了|反感|厌恶|吃不[了惯]|喝不[了惯]|不能[吃喝]|不[吃喝](?!了|饭)|戒了|戒掉了?|害?怕(?=[黑高冷热辣酸苦吵水狗猫蛇虫]|打针|老鼠|蟑螂|坐飞机)|真?不敢(?=[看吃喝坐玩]))(?P<v>.+?)了?$"
          rf"|(?:do(?:es)? not (?:really )?(?:like|enjoy|eat|drink|care for)|no longer (?:likes?|eats?|drinks?)|never (?:eats?|drinks?)|hates?|dislikes?|detests?|cannot (?:stand|eat|drink)|{_BE} not (?:a (?:big |huge )?fan of|into|keen on)|{_BE} (?:afraid|scared) of|gave up|(?:have )?(?:quit|stopped)) (?P<w>.+)",
          "dislike", "preference", 0.6),
+    Rule("likes:", r"(?P<v>[吃喝].{1,8}?(?:从来|从|一般|都)?(?:不[加放要]|[只要多少][加放]).{1,6})", "like", "preference", 0.6),
     Rule("favorite_", r"的?最(?:喜欢|爱)[吃喝看听玩用]?的(?P<k>.{1,8}?)是(?P<v>.+)|(?:'s )?favou?rite (?P<j>.{1,20}?) (?:is|are) (?P<w>.+)", kind="preference", importance=0.6),
-    Rule("likes:", r"(?:最|只|开始|好)?(?:喜欢上?|热?爱上?(?![人情])|喜爱|偏[爱好]|钟爱|迷上|痴迷于?|倾向于?|习惯用|改[喝吃用]|只[喝吃用]|的?(?:爱好|兴趣)是)了?(?P<v>.+?)了?$|对(?P<w>.{1,12}?)很?(?:感兴趣|着迷)|是(?P<x>.{1,10}?)的?(?:粉丝|球迷|爱好者)"
+    Rule("likes:", r"(?:最|只|开始|好)?(?:喜欢上?|热?爱上?(?![人情])|喜爱|偏[爱好]|钟爱|迷上|痴迷于?|倾向于?|更?愿意(?=[待呆住坐用吃喝])|宁[愿可]|习惯用|改[喝吃用]|只[喝吃用]|的?(?:爱好|兴趣)是)了?(?P<v>.+?)了?$|对(?P<w>.{1,12}?)很?(?:感兴趣|着迷)|是(?P<x>.{1,10}?)的?(?:粉丝|球迷|爱好者)"
          rf"|(?:likes?|loves?|enjoys?|prefers?|adores?|would rather|{_BE} (?:a (?:big |huge )?fan of|into|fond of|obsessed with|passionate about|interested in)|hobb(?:y is|ies are)) (?P<y>.+)",
          "like", "preference", 0.6),
-    Rule("", rf"(?:的|'s )?(?P<k>{_KNOWN}|[a-z]+ (?:number|size|type))(?:现在|已经)*(?:{_IS}| is )(?P<v>.+)|(?:用的|新买的|现在的)(?P<j>\w{{1,6}}?)是(?P<w>.+)"),
+    Rule("", rf"(?:的|'s )?(?P<k>{_KNOWN}|[a-z]+ (?:number|size|type))(?:现在|已经)*(?:{_IS}| is )(?P<v>.+)|(?:用的|新买的|现在的)(?P<j>\w{{1,6}}?)是(?P<w>.+)", needs_subject=True),
     Rule("", r"的(?P<k>\w{1,8}?)(?:现在|已经)*(?:是|叫|[改换]成了?)(?P<v>.+)", importance=0.6, needs_subject=True, keeps_times=True),
     Rule("fact:", rf"(?P<v>(?:有|生了){_N}个.{{0,3}}(?:{RELATIVE})|是.{{0,3}}(?:左撇子|独生|党员|基督徒|穆斯林|族)|属[鼠牛虎兔龙蛇马羊猴鸡狗猪]|是..座|毕业于.+|.{{2,12}}毕业的?$|会(?:说|讲|弹|拉|开车|游泳).*"
-         r"|不会(?:开车|游泳|做饭|骑.*)|在学习?.{2,}|(?:公司|团队|部门|项目|组里?)的?.{0,6}?(?:用的是|用|做的是|是做).{2,}|换了?工作了?|(?:用的是|主要用|一直用|在用|换成了|换了|负责|信).{2,})"
+         r"|不会(?:开车|游泳|做饭|骑.*)|在学习?.{2,}|(?:公司|团队|部门|项目|组里?)的?.{0,6}?(?:用的是|用|做的是|是做).{2,}|(?:公司|团队|部门|家里?)(?:一共|有).{2,}|在.{2,10}[做开](?!什么|饭|梦|会|车|作业).{2,10}|.{0,4}[前后]是.{2,8}|换了?工作了?|(?:用的是|主要用|一直用|在用|换成了|换了|负责|信).{2,})"
          rf"|(?P<w>ha(?:ve|s) (?:an?|one|two|three|four|\d) (?:\w+ )?(?:{RELATIVE})s?\b.*|{_BE} (?:left-handed|learning|studying|responsible for|in charge of|fluent in|training for).*"
          r"|(?:speaks?|plays?|owns?|uses?|teach(?:es)?|manages?|runs? an?|graduated|switched (?:to|from)|works? (?:remotely|from home|nights|on)|cannot (?:swim|drive)|do not (?:drive|smoke|drink))\b.*)",
          "yes", importance=0.6, needs_subject=True),
@@ -98,11 +102,46 @@ _STATE = re.compile(
 )
 
 
-def statement(clause: Clause, subject: str | None) -> Candidate | None:
-    """`subject` is the clause's own, or the one it takes over from the clause before."""
+_FLEETING = re.compile(
+    r"[你您这那他她它]|问|说|想|觉得|认为|知道|明白|懂|意思|看看|试|先|等|死|刚才|马上|已经到|同意|不是|是不|在(?:路上|听|看)|个?电话|外卖"
+    r"|例子|答案|回答|东西|事情|时间|办法|感觉|心情|代码|[吧嘛呀哈了]$"
+)
+_IN_PASSING = re.compile(
+    r"question|idea|feeling|problem|issue|error|bug|look|minute|second|point|doubt|bit|little|request|you"
+)
+_LASTING = re.compile(
+    r"(?:am|is|are) (?:an?|from) |(?:ha(?:ve|s)(?: got)?|owns?|keeps?) (?:an?|two|three|\d+) "
+    r"|(?:team|company|family|office) (?:uses?|is|has|runs?|works?) |(?:works?|lives?|stud(?:y|ies)|goes|attends?) "
+)
+
+
+def self_description(clause: Clause) -> Candidate | None:
+    """The last resort, for what no rule names: the speaker or a relative, then something concrete."""
+    predicate = clause.predicate
+    if clause.subject in (None, OTHER) or not re.match("我|俺|i|we|my|our", clause.subject_words):
+        return None
+    if predicate.isascii():
+        found = _LASTING.match(predicate)
+        is_lasting = bool(found and not _PASSING.match(predicate[found.end() :]) and not _IN_PASSING.search(predicate))
+    else:
+        import rjieba
+
+        has_noun = any(tag[0] == "n" and len(word) > 1 for word, tag in rjieba.tag(predicate))
+        is_lasting = len(predicate) >= 5 and has_noun and not _FLEETING.search(predicate)
+    if not is_lasting:
+        return None
+    return Candidate(text=clause.text, quote=clause.text, subject=clause.subject or USER, importance=0.4)
+
+
+def statement(clause: Clause, subject: str | None, is_sure: bool) -> Candidate | None:
+    """`subject` is the clause's own, or the one it takes over from the clause before.
+
+    Rules that would fit anyone need it to be sure: in 我捡的猫，叫年糕 it is not the speaker who is named.
+    """
     for rule, pattern in _COMPILED:
         found = pattern.match(clause.timed_predicate if rule.keeps_times else clause.predicate)
-        if not found or (subject is None and (rule.needs_subject or (clause.plain.isascii() and rule.key != "nickname"))):
+        is_unknown = (rule.needs_subject and not is_sure) or (subject is None and clause.plain.isascii())
+        if not found or (is_unknown and rule.key != "nickname"):
             continue
         groups = {name: text for name, text in found.groupdict().items() if text}
         attribute = groups.pop("k", None) or groups.pop("j", "")
@@ -110,8 +149,7 @@ def statement(clause: Clause, subject: str | None) -> Candidate | None:
         if rule is _POSSESSED and (
             _STATE.match(value)
             or "right now" in clause.plain
-            or (not re.match(r"(?:my|our)$", clause.subject_words)
-            and "'s" not in found[0])
+            or (not re.match(r"(?:my|our)$", clause.subject_words) and "'s" not in found[0])
         ):
             continue
         if (value != "*" and _PASSING.match(value)) or (attribute and _PASSING.match(attribute)):

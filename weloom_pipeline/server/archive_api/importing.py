@@ -12,8 +12,9 @@ from weloom_pipeline.archive import overview
 from weloom_pipeline.archive.uploads import BATCH_PATTERN, upload_path
 from weloom_pipeline.errors import NotFound, WeLoomError
 from weloom_pipeline.sample.folder import is_demo
+from weloom_pipeline.server.api_docs import answers
 from weloom_pipeline.server.archive_api.jobs import Job, JobName
-from weloom_pipeline.server.archive_api.shapes import Limit, Offset, returns
+from weloom_pipeline.server.archive_api.shapes import Limit, Offset
 from weloom_pipeline.server.dependencies import CurrentSettings, Json, Record
 from weloom_pipeline.server.guards import allow_body
 from weloom_pipeline.sources.limits import FILE_BYTES
@@ -38,7 +39,7 @@ class Received(Struct, frozen=True):
     bytes: int
 
 
-@router.get("", responses=returns(Summary))
+@router.get("", responses=answers(Summary))
 def summarise_archive(request: Request, db: Record, settings: CurrentSettings) -> Json:
     """The archive in figures."""
     summary = Summary(
@@ -52,19 +53,19 @@ def summarise_archive(request: Request, db: Record, settings: CurrentSettings) -
     return Json(summary)
 
 
-@router.get("/status", responses=returns(overview.Attention))
+@router.get("/status", responses=answers(overview.Attention))
 def archive_status(db: Record, settings: CurrentSettings) -> Json:
     """What waits for a build, what was rejected and why, and what only the user can settle."""
     return Json(overview.attention(db, settings))
 
 
-@router.get("/files", responses=returns(overview.FilePage))
+@router.get("/files", responses=answers(overview.FilePage))
 def list_files(db: Record, offset: Offset = 0, limit: Limit = 50) -> Json:
     """The exports that were imported, the latest first."""
     return Json(overview.imported_files(db, offset, limit))
 
 
-@router.put("/uploads/{batch}", responses=returns(Received), openapi_extra=_RAW_BODY)
+@router.put("/uploads/{batch}", responses=answers(Received), openapi_extra=_RAW_BODY)
 async def upload_export(
     request: Request,
     settings: CurrentSettings,
@@ -84,7 +85,7 @@ async def upload_export(
         raise WeLoomError(f"The file could not be stored in {settings.data_dir}: {error.strerror}.") from None
 
 
-@router.post("/job", responses=returns(Job))
+@router.post("/job", responses=answers(Job))
 def start_job(
     request: Request,
     name: Annotated[JobName, Body()],
@@ -94,7 +95,7 @@ def start_job(
     return Json(request.app.state.runner.start(name, batch))
 
 
-@router.get("/job", responses=returns(Job))
+@router.get("/job", responses=answers(Job))
 def read_job(request: Request) -> Json:
     """The progress, and then the outcome, of the job last started here."""
     if request.app.state.runner.latest is None:

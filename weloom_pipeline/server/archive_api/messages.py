@@ -10,8 +10,9 @@ from pydantic import Field
 from weloom_pipeline.archive.browsing import Stretch, message_at, stretch_around
 from weloom_pipeline.search.results import Contact, Filters, Hit, Turn
 from weloom_pipeline.search.searcher import Searcher
+from weloom_pipeline.server.api_docs import answers
 from weloom_pipeline.server.archive_api.markdown import Element, parse_markdown
-from weloom_pipeline.server.archive_api.shapes import Day, OptionalId, moment_of, returns
+from weloom_pipeline.server.archive_api.shapes import Day, OptionalId, moment_of
 from weloom_pipeline.server.dependencies import LARGEST_INTEGER, CurrentSettings, Json, Record
 from weloom_pipeline.store.messages import Message, get_messages
 
@@ -44,7 +45,7 @@ class Place(Struct, frozen=True):
     message_id: int
 
 
-@router.get("/search", responses=returns(Found))
+@router.get("/search", responses=answers(Found))
 def search_archive(
     db: Record,
     settings: CurrentSettings,
@@ -65,20 +66,20 @@ def search_archive(
     return Json(Found(found.messages, found.turns, found.contacts, passages, found.trace))
 
 
-@router.get("/messages", responses=returns(Messages))
+@router.get("/messages", responses=answers(Messages))
 def read_messages(db: Record, ids: Annotated[list[Number], Query(max_length=200)]) -> Json:
     """Those of these messages that exist, with secrets masked."""
     found = get_messages(db, ids)
     return Json(Messages([found[number] for number in ids if number in found]))
 
 
-@router.get("/messages/{message_id}", responses=returns(Stretch))
+@router.get("/messages/{message_id}", responses=answers(Stretch))
 def read_around(db: Record, message_id: Number, before: Neighbours = 20, after: Neighbours = 20) -> Json:
     """A message among its neighbours. To read on, ask again around the first or last of them."""
     return Json(stretch_around(db, message_id, before, after))
 
 
-@router.get("/locate", responses=returns(Place))
+@router.get("/locate", responses=answers(Place))
 def locate_day(
     db: Record, settings: CurrentSettings, chat: Annotated[list[Number], Query(max_length=200)], day: Day = None
 ) -> Json:
