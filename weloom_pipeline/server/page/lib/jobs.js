@@ -91,12 +91,14 @@ async function filesUnder(entry) {
 }
 
 const carriesFiles = (event) => event.dataTransfer.types.includes("Files");
-addEventListener("dragover", (event) => {
-  if (!carriesFiles(event)) return;
-  event.preventDefault();
-  curtain.hidden = false;
-});
-curtain.addEventListener("dragleave", () => (curtain.hidden = true));
+for (const type of ["dragenter", "dragover"]) {
+  addEventListener(type, (event) => {
+    if (!carriesFiles(event)) return;
+    event.preventDefault();
+    curtain.hidden = false;
+  });
+}
+addEventListener("dragleave", (event) => event.relatedTarget || (curtain.hidden = true));
 addEventListener("drop", async (event) => {
   if (!carriesFiles(event)) return;
   event.preventDefault();
