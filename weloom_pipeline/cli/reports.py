@@ -136,7 +136,7 @@ def _persona(settings: Settings, name: str, dry_run: bool, as_json: bool) -> Non
     if dry_run:
         _show_estimate(estimate, settings, as_json)
         return
-    warn(_priced(estimate))
+    warn(estimate.in_words())
     with progress_bar() as progress:
         entry = write_persona(settings, person_id, progress)
     if as_json:
@@ -145,18 +145,11 @@ def _persona(settings: Settings, name: str, dry_run: bool, as_json: bool) -> Non
         say(f"Wrote {settings.reports_dir / entry.path}.")
 
 
-def _priced(estimate: "Estimate") -> str:
-    return (
-        f"{estimate.calls:,} calls, about {estimate.input_tokens:,} tokens in and {estimate.output_tokens:,} out: "
-        f"about {estimate.currency}{estimate.cost:.2f} and {-(-estimate.seconds // 60):,} min."
-    )
-
-
 def _show_estimate(estimate: "Estimate", settings: Settings, as_json: bool) -> None:
     if as_json:
         print_json(estimate)
         return
-    say(_priced(estimate) if estimate.calls else "No call is needed: every answer is already saved.")
+    say(estimate.in_words() if estimate.calls else "No call is needed: every answer is already saved.")
     if not estimate.has_model:
         say("That is what a model would cost. None is configured, so `weloom analyze` sends nothing and is free.")
     elif estimate.is_over_budget:

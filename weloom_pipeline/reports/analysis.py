@@ -98,6 +98,8 @@ class Analysis:
         path = self.settings.reports_dir / "work" / "plan.json"
         ledger.write_json(path, {"estimate": estimate, "reports": [outline.subject.key for outline in due]})
         self.progress("Planning", 1, 1)
+        if estimate.has_model and estimate.calls:
+            self.progress(estimate.in_words().rstrip("."), 1, 1)
         if not estimate.has_model:
             estimate = replace(estimate, calls=0, input_tokens=0, output_tokens=0, cost=0.0, seconds=0)
         return {

@@ -59,7 +59,7 @@ class Question:
         must_retry = skipped == len(self._lines) or any(gap.cause == "rejected" for gap in self._gaps)
         faults = [self._last_failure if self._gaps and must_retry else None, *(note.fault for note in self._children)]
         own = [note for note in self._children if note.report_key == self.call.subject.key]
-        if not claims and len(own) == len(self._children):
+        if not claims and self.call.step != "persona":
             claims = self._carried_over()
         times = [time for note in self._children for time in note.times] + [m.create_time for m in self._messages]
         bill = Bill(

@@ -40,6 +40,12 @@ class Estimate(Struct, frozen=True, kw_only=True):
     is_over_budget: bool
     has_model: bool
 
+    def in_words(self) -> str:
+        return (
+            f"{self.calls:,} calls, about {self.input_tokens:,} tokens in and {self.output_tokens:,} out: "
+            f"about {self.currency}{self.cost:.2f} and {-(-self.seconds // 60):,} min."
+        )
+
     def enforce_budget(self) -> None:
         if self.has_model and self.is_over_budget:
             raise WeLoomError(

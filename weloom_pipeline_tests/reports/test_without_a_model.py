@@ -16,10 +16,10 @@ def sections(markdown):
 
 def test_a_report_quotes_events_promises_topics_and_habits(home):
     home.add_chat("晓雨", [
-        on(0, "晓雨", "遥宝，救命"), ("me", "今晚去吃火锅"), ("晓雨", "如果我辞职了你养我吗"),
+        on(0, "晓雨", "遥宝，救命"), ("me", "今晚的电影不错"), ("晓雨", "如果我辞职了你养我吗"),
         on(3, "晓雨", "遥宝，救命"), ("晓雨", "我辞职了"), ("me", "我对花生过敏"),
         on(90, "晓雨", "明年去冰岛看极光"), ("me", "一言为定"), ("me", "[图片]"),
-        on(92, "me", "还是想吃火锅"), ("晓雨", "谢谢你一直陪着我"), ("晓雨", "wifi密码是 Zq83721904x"),
+        on(92, "me", "那部电影下线了"), ("晓雨", "谢谢你一直陪着我"), ("晓雨", "wifi密码是 Zq83721904x"),
     ])  # fmt: skip
     home.build()
     analyse(home)
@@ -28,7 +28,7 @@ def test_a_report_quotes_events_promises_topics_and_habits(home):
     assert "Zq8372" not in markdown
     assert re.search(r"\(2023-11-18\) 晓雨：“[^”]*我辞职了”", found["时间线"])
     assert "晓雨：“明年去冰岛看极光” 我：“一言为定”" in found["约定和打算（是否兑现未核对）"]
-    assert "火锅" in found["常聊的话题"]
+    assert "电影" in found["常聊的话题"]
     assert "称呼：“遥宝”" in found["称呼和说话方式"]
     assert "常说：“救命”" in found["称呼和说话方式"]
     assert "4 段对话里 25% 由我先开口" in found["往来节奏（统计）"]
