@@ -115,15 +115,15 @@ def _row(time: int, text: str, start: int, is_ios: bool) -> Row:
     if not found or not (name := _name_in(found[1])):
         return Row(time, msg_type="notice", kind=Kind.NOTICE, content=body)
     content = body[found.end() :]
-    row = Row(time, name, name, None, None, "text", 0, content)
+    row = Row(time, name, name, None, None, "message", 0, content)
     first_line, _, caption = content.lstrip(_MARK).partition("\n")
     if _DELETED.fullmatch(first_line) and not caption:
-        row.msg_type, row.kind = "deleted", Kind.RECALLED
+        row.kind = Kind.RECALLED
     elif _PLACEHOLDER.fullmatch(first_line.rstrip()):
-        row.msg_type, row.kind, row.words = "media", Kind.TEXT if caption.strip() else Kind.IMAGE, caption
+        row.kind, row.words = Kind.TEXT if caption.strip() else Kind.IMAGE, caption
     elif is_ios and content.startswith(_MARK) and text.startswith(_MARK):
         # iOS marks the whole line of an attachment, whatever language its placeholder is in.
-        row.msg_type, row.kind, row.words = "media", Kind.IMAGE, ""
+        row.kind, row.words = Kind.IMAGE, ""
     elif is_ios and content.startswith(_MARK):
         # The app's own words, under a borrowed name.
         row.sender, row.msg_type, row.kind = None, "notice", Kind.NOTICE
@@ -138,8 +138,7 @@ def _strip_trailer(row: Row, content: str) -> None:
     if edited := _EDITED.search(content[-60:]):
         row.words, row.edit_time = content[: -len(edited[0])], row.create_time
     elif mark and _PLACEHOLDER.fullmatch(after):
-        row.msg_type, row.words = "media", before
-        row.kind = Kind.FILE if "document" in after else Kind.TEXT
+        row.kind, row.words = Kind.FILE if "document" in after else Kind.TEXT, before
 
 
 def _name_chat(chat: Chat, file: ExportFile, speakers: set[str], borrowed_name: str | None) -> None:

@@ -28,6 +28,8 @@ class Member(ExportFile):
 
     def open(self) -> IO[bytes]:
         inner_path(self.entry.filename)
+        if excess := _excess(self.entry.file_size, self.entry.compress_size):
+            raise BadExport(excess)
         if self.entry.flag_bits & _IS_ENCRYPTED:
             raise BadExport("the zip has a password; unpack it and import the folder")
         # Python unpacks the other methods without a bound on memory, or not at all.
@@ -64,8 +66,12 @@ def members_of(file: ExportFile) -> Iterator[list[Member]]:
 
 def _choose(file: ExportFile, archive: zipfile.ZipFile) -> list[Member]:
     listed = [(_name_of(entry), entry) for entry in archive.infolist() if has_export_suffix(entry.filename)]
-    packed = min(file.size, file.entry.compress_size if isinstance(file, Member) else file.size)
-    _check_size(sum(entry.file_size for _, entry in listed), min(packed, sum(e.compress_size for _, e in listed)))
+    # A member that is too large by itself is refused when it is opened, and costs the others nothing.
+    fitting = [entry for _, entry in listed if not _excess(entry.file_size, entry.compress_size)]
+    on_disk = file.entry.compress_size if isinstance(file, Member) else file.size
+    packed = min(on_disk, sum(entry.compress_size for entry in fitting))
+    if excess := _excess(sum(entry.file_size for entry in fitting), packed):
+        raise BadExport(excess)
     entries = dict(listed)
     names_in: dict[tuple[str, ...], set[str]] = defaultdict(set)
     for path in entries:
@@ -85,15 +91,16 @@ def _choose(file: ExportFile, archive: zipfile.ZipFile) -> list[Member]:
     return members
 
 
-def _check_size(unpacked: int, packed: int) -> None:
-    """The stated sizes bind: Python stops unpacking a member at its stated size."""
+def _excess(unpacked: int, packed: int) -> str | None:
+    """Which limit these sizes pass. The stated sizes bind: Python stops unpacking a member at its stated size."""
     if unpacked > limits.FILE_BYTES:
-        raise BadExport(f"unpacked, it {limits.TOO_LARGE}")
+        return f"unpacked, it {limits.TOO_LARGE}"
     if unpacked > max(limits.ZIP_RATIO_FROM, limits.ZIP_RATIO * packed):
-        raise BadExport(
+        return (
             f"it would unpack to {unpacked // limits.MB:,} MB, past the limit of {limits.ZIP_RATIO} times its size; "
             "if it really is an export, unpack it and import the folder"
         )
+    return None
 
 
 def _name_of(entry: zipfile.ZipInfo) -> PurePosixPath:

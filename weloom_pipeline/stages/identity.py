@@ -122,8 +122,10 @@ class _Resolver:
             self.index[session.platform, by, key][session.chat_id] = session
 
     def _party(self, session: Session) -> frozenset[str]:
-        named = () if session.is_group else (*self.members[session.chat_id], session.source_account_id)
-        return party_of(session.platform, named and (*named, session.exporter_id))
+        if session.is_group:
+            return frozenset()
+        ends = (*self.members[session.chat_id], session.source_account_id, session.exporter_id)
+        return party_of(session.platform, ends)
 
     def _overlaps(self) -> dict[int, list[Holder]]:
         """Asked only where ids leave a doubt, since it compares every message."""

@@ -40,7 +40,8 @@ def merge(known: pl.DataFrame, incoming: pl.DataFrame, by_minute: Collection[int
     for offered in _rounds(_mark_cut_seconds(incoming)):
         if pool.height:
             pool, offered = pool.with_row_index("slot"), offered.with_row_index("offer")
-            pairs = _match(_within_reach(pool, offered), offered, by_minute)
+            same_chats = pool.filter(pl.col("chat_id").is_in(offered["chat_id"].unique().implode()))
+            pairs = _match(same_chats, offered, by_minute)
             pool, lost = _take_richer(pool, offered, pairs)
             variants.append(lost)
             duplicates, conflicts = duplicates + pairs.height - lost.height, conflicts + lost.height
@@ -88,10 +89,6 @@ def _turns(spans: pl.DataFrame) -> Iterator[int]:
         yield turn
 
 
-def _within_reach(pool: pl.DataFrame, offered: pl.DataFrame) -> pl.DataFrame:
-    return pool.filter(pl.col("chat_id").is_in(offered["chat_id"].unique().implode()))
-
-
 def _match(pool: pl.DataFrame, offered: pl.DataFrame, by_minute: Collection[int]) -> pl.DataFrame:
     """Pairs of `slot` and `offer` that are one message."""
     by_id = ["chat_id", "source_id"]
@@ -120,18 +117,21 @@ def _likenesses(by_minute: Collection[int]) -> Iterator[tuple[list[pl.Expr], pl.
     kind, new_kind = pl.col("kind"), pl.col("kind_new")
     # Equal text first, so that a gap in one export cannot shift which repeat a row is.
     yield [time, sender, text], _ALWAYS, _ALWAYS
+    words = pl.coalesce("words", "content").str.strip_chars()
+    yield [time, sender, words], _ALWAYS, words != ""
     if by_minute:
         is_rounded = (time % 60 == 0) | (pl.col("create_time_new") % 60 == 0)
         chats = pl.col("chat_id").is_in(list(by_minute))
-        yield [time // 60, sender, pl.coalesce("words", "content").str.strip_chars()], is_rounded, chats
+        yield [time // 60, sender, words], is_rounded, chats
     # Then the type, since one message reads differently between exports. But two exports may each hold another piece
     # of one second, and there different typed text is a different message.
     piece, new_piece = pl.col("ordinal") // _PIECE, pl.col("ordinal_new") // _PIECE
     must_overlap = (piece == _WHOLE) | (new_piece == _WHOLE) | ((piece == new_piece) & (piece != _MIDDLE))
-    is_one = must_overlap | ~(pl.col("is_worded") & pl.col("is_worded_new"))
+    is_worded, is_new_worded = pl.col("is_worded"), pl.col("is_worded_new")
+    is_one = must_overlap | ~(is_worded & is_new_worded)
     yield [time, sender, pl.col("msg_type"), kind == Kind.TEXT], is_one, _ALWAYS
     yield [time, sender, pl.when(kind == Kind.REPLY).then(Kind.TEXT).otherwise(kind)], is_one, _ALWAYS
-    yield [time, sender, pl.col("msg_type")], is_one, _ALWAYS
+    yield [time, sender, pl.col("msg_type")], must_overlap | ~(is_worded | is_new_worded), _ALWAYS
     # Formats differ on whether a pat or a call is a notice, which has no sender.
     yield [time, text], (kind == Kind.NOTICE) != (new_kind == Kind.NOTICE), text != ""
 

@@ -170,6 +170,12 @@ def test_a_side_file_does_not_count_as_read(home):
         assert (list(rejections(home)), read_any(db, offered_files(home.settings))) == (["empty.json"], False)
 
 
+def test_members_that_pass_a_limit_only_together(home, monkeypatch):
+    monkeypatch.setattr(limits, "ZIP_RATIO_FROM", 500_000)
+    home.write("bomb.zip", zipped({f"{number}.json": " " * 400_000 for number in range(2)}))
+    assert "limit of 250 times" in refusals(home)["bomb.zip"]
+
+
 def test_the_limit_on_a_message(home):
     longest = "字" * limits.MESSAGE_CHARACTERS
     assert read(home, weflow(talk(f"me: {longest}")))[1][0].content == longest
@@ -189,11 +195,11 @@ def test_the_limit_on_nesting(home):
 
 @pytest.mark.skipif(sys.platform != "linux", reason="needs a cap on the data segment, and sparse files")
 def test_what_is_past_a_limit_is_refused_under_a_memory_cap(home):
-    home.write("good.json", weflow(TALK))
     with home.write("huge.json", "{").open("r+b") as file:
         file.truncate(limits.FILE_BYTES + 1)
     with zipfile.ZipFile(home.root / "data/bomb.zip", "w", zipfile.ZIP_DEFLATED) as archive:
         archive.writestr("conversations.json", b" " * (limits.ZIP_RATIO_FROM + 1))
+        archive.writestr("good.json", json.dumps(weflow(TALK)))
     home.write("long.json", b'{"session": "' + b"A" * limits.RECORD_BYTES)
     script = (
         "import resource; resource.setrlimit(resource.RLIMIT_DATA, (2**30, 2**30));"
@@ -204,7 +210,7 @@ def test_what_is_past_a_limit_is_refused_under_a_memory_cap(home):
     summary = json.loads(subprocess.check_output(command, cwd=home.root, env=os.environ | few_threads))
     assert summary["new"] == 2
     assert [file["reason"].partition("limit of ")[2][:6] for file in summary["rejected_files"]] == [
-        "250 ti",
         "32 GB;",
         "128 MB",
+        "250 ti",
     ]

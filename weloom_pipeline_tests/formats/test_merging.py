@@ -240,3 +240,16 @@ def test_notes_to_self_and_files_of_one_plain_name_stay_chats_of_their_own(home)
         ("wxid_lan",),
         ("wxid_me",),
     ]
+
+
+def test_copies_that_read_differently_meet_even_at_the_edge_of_their_exports(home):
+    said = talk("me: 去吗", "lan: 行", "me: 好")
+    for name, run, at, content in (("a", said[:2], 1, "行"), ("b", said[1:], 0, "行[引用 知遥：去吗]")):
+        export = weflow(run, ids=False)
+        export["messages"][at] |= {"localType": 57 * 2**32 + 49, "content": content}
+        home.write(f"{name}.json", export)
+    deleted = [said[0], said[1]._replace(text="This message was deleted"), said[2]]
+    for name, run in (("a", deleted), ("b", said)):
+        home.write(f"{name}/WhatsApp Chat with 阿岚.txt", whatsapp(run))
+    home.build()
+    assert said_by_chat(home) == {"wechat": ["去吗", "行[引用 知遥：去吗]", "好"], "whatsapp": ["去吗", "行", "好"]}
