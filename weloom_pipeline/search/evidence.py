@@ -53,6 +53,9 @@ def gather(db: Connection, shelves: Sequence[Shelf], inquiry: Inquiry, limit: in
             if number == 0 and inquiry.similarity is not None:
                 scores = replace(scores, similarity=inquiry.similarity)
                 scenes = np.append(scenes, best_scenes(shelf, inquiry.similarity, _SCENES // 4))
+            if scores.in_named_chats is not None:
+                # In a large archive, chance matches elsewhere would crowd these out.
+                scenes = np.append(scenes, best_scenes(shelf, scores.in_named_chats, _SCENES // 3))
             scenes = np.append(scenes, best_scenes(shelf, scores.promise, max(limit, _SCENES)))
         chosen.append((shelf, scenes, scores))
     return read_scenes(db, chosen, limits) if chosen else Candidates([], {})

@@ -39,6 +39,8 @@ class SceneScores:
     promise: Floats
     episode_match: Floats
     similarity: Floats | None = None
+    in_named_chats: Floats | None = None
+    """The promise of the scenes in the chats that the question names."""
 
 
 def score_scenes(
@@ -71,11 +73,13 @@ def score_scenes(
     scale = promise.max() or 1
     if question.periods:
         promise += 0.5 * scale * nearness(shelf.scene_time, question.periods, 3 * _DAY, 7 * _DAY)
-    if subjects.chats:
-        promise += 0.25 * scale * shares_of(shelf.scene_chat, subjects.chats)
+    named = shares_of(shelf.scene_chat, subjects.chats) if subjects.chats else None
+    if named is not None:
+        promise += 0.25 * scale * named
     if subjects.speakers and not terms:
         promise += 0.1 * shelf.open_scenes(Limits(accounts=frozenset(subjects.speakers)))
-    return SceneScores(promise * shelf.open_scenes(limits), episode_match)
+    promise *= shelf.open_scenes(limits)
+    return SceneScores(promise, episode_match, None, None if named is None else promise * (named > 0))
 
 
 def nearness(times: NDArray[Any], periods: Sequence[tuple[int, int]], lead: float, lag: float) -> Floats:
@@ -86,7 +90,7 @@ def nearness(times: NDArray[Any], periods: Sequence[tuple[int, int]], lead: floa
             edges[-1][2:] = max(edges[-1][2], end), max(edges[-1][3], end + lag)
         else:
             edges.append([start - lead, start, end, end + lag])
-    return np.interp(times, np.ravel(edges), [0, 1, 1, 0] * len(edges)).astype(np.float32)
+    return np.asarray(np.interp(times, np.ravel(edges), [0, 1, 1, 0] * len(edges)), np.float32)
 
 
 def best_scenes(shelf: Shelf, promise: Floats, count: int) -> NDArray[np.intp]:
@@ -104,8 +108,14 @@ def read_scenes(
     parts, episodes_before = [], 0
     for shelf, scenes, scores in chosen:
         scenes = np.array(sorted(set(scenes.tolist())), np.intp)
-        opens = np.diff(shelf.episode_of[scenes], prepend=-1) != 0
-        scenes = scenes[np.argsort(shelf.scene_time[scenes[opens]][opens.cumsum() - 1], kind="stable")]
+        # Chat ids and positions depend on the order of imports; times do not.
+        scenes = scenes[np.argsort(shelf.scene_time[scenes], kind="stable")]
+        places: dict[int, int] = {}
+        scenes = scenes[
+            np.argsort(
+                [places.setdefault(chat, len(places)) for chat in shelf.scene_chat[scenes].tolist()], kind="stable"
+            )
+        ]
         positions = shelf.positions_of(scenes)
         positions = positions[shelf.allowed(anyone(limits))[positions]]
         scene = shelf.scene_of[positions]

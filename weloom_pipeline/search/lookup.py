@@ -34,7 +34,17 @@ class Found:
 
 
 def look_up(db: Connection, shelves: Sequence[Shelf], terms: Sequence[Term]) -> list[Found]:
-    """The terms that occur in the archive, weightiest first."""
+    """The terms that occur in the archive; within each role, the weightiest first."""
+    if len(terms) > 3 * _MOST_TERMS:
+        # Single ideographs have the longest postings, so a long question gets only those of its rarest terms.
+        strict = _weighed(db, shelves, [term for term in terms if term.role is not Role.LOOSE])
+        rarest = " ".join(item.term.label for item in strict[: _MOST_TERMS // 2])
+        loose = [term for term in terms if term.role is Role.LOOSE and term.label.rstrip("*") in rarest]
+        return strict + _weighed(db, shelves, loose)
+    return _weighed(db, shelves, terms)
+
+
+def _weighed(db: Connection, shelves: Sequence[Shelf], terms: Sequence[Term]) -> list[Found]:
     keys = list({term.key for term in terms})
     by_key = dict(zip(keys, zip(*(shelf.postings(db, keys) for shelf in shelves), strict=True), strict=True))
     total = sum(shelf.live for shelf in shelves)

@@ -17,7 +17,7 @@ from weloom_pipeline.text.terms import IDEOGRAPH, LETTER, SYMBOL, fold, ideograp
 
 LONGEST_QUESTION = 20_000
 _FRAMING_SHARE = 0.3
-_MOST_RELATED = 40
+_MOST_RELATED, _MOST_TIMES = 40, 6
 _DAY = 86400
 _ASKER = re.compile(r"我(?![妈爸哥姐弟妹们])|\b(?:i|my|me)\b")
 _RANGE = re.compile(r" *(?:到|至|-|~|—|to|until|through|and) *")
@@ -65,7 +65,7 @@ def read_question(
         raise WeLoomError(f"A question can have {LONGEST_QUESTION:,} characters at most. Shorten it.")
     text = " ".join(text.split())
     folded = fold(text)
-    times = find_times(text, now)
+    times = find_times(text, now)[-_MOST_TIMES:]
     mentions = directory.mentions(text, folded, chats)
     # A contact called June is not meant by "in June 2023", nor a date by a contact called 七月.
     mentions = [m for m in mentions if not any(_inside(m.span, when.span) and m.span != when.span for when in times)]
@@ -175,9 +175,7 @@ def _periods(text: str, folded: str, times: list[When], now: datetime, years: ra
     readings = [times]
     if any(when.is_yearless for when in times):
         dated = [when.start.year for when in times if not when.is_yearless]
-        ends = (now.replace(year, 12, 31) for year in dated[:1] or years)
-        yearly = ({when.span: when for when in find_times(text, end)} for end in ends)
-        readings = [[found.get(when.span, when) if when.is_yearless else when for when in times] for found in yearly]
+        readings = [[_in_year(text, when, now.replace(year, 12, 31)) for when in times] for year in dated[:1] or years]
     seen = set()
     for reading in readings:
         for earlier, when in pairwise([None, *reading]):
@@ -195,6 +193,11 @@ def _periods(text: str, folded: str, times: list[When], now: datetime, years: ra
             if (start, end) not in seen:
                 seen.add((start, end))
                 yield start, end
+
+
+def _in_year(text: str, when: When, year_end: datetime) -> When:
+    found = find_times(f"in {text[slice(*when.span)]}", year_end) if when.is_yearless else []
+    return replace(found[0], span=when.span) if found else when
 
 
 def _is_range(folded: str, earlier: When, later: When) -> bool:

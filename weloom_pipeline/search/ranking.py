@@ -93,11 +93,18 @@ def rank(
 
 def _is_evidence(question: Question, rows: Candidates, signals: Signals) -> NDArray[np.bool_]:
     """A stray shared character is no reason to show a message."""
-    reasons = ("episode.covered", "expansion.own", "time.days_after", "people.chat", "people.written_nearby")
+    reasons = (
+        "episode.covered",
+        "context.asked",
+        "expansion.own",
+        "time.days_after",
+        "people.chat",
+        "people.written_nearby",
+    )
     has_reason: NDArray[np.bool_] = np.any([signals[name] > 0 for name in reasons], axis=0) | (rows["similarity"] > 0)
     if question.mentions:
         has_reason |= signals["people.speaker"] > 0.5
-    return has_reason | (signals["terms.loose_asked_for"] >= 0.5)  # type: ignore[no-any-return]
+    return has_reason | (signals["terms.loose_asked_for"] >= 0.5)
 
 
 def _order_bonus(question: Question, rows: Candidates, signals: Signals, scores: NDArray[Any]) -> Floats:

@@ -13,7 +13,7 @@ from weloom_pipeline.store import segments
 from weloom_pipeline.store.record import Connection, rows
 from weloom_pipeline.store.segments import ARRAYS, Index
 from weloom_pipeline.text.terms import POSITION_BITS, split
-from weloom_pipeline.vocabulary import Flag
+from weloom_pipeline.vocabulary import Flag, week_of
 
 Positions = NDArray[np.intp]
 Mask = NDArray[np.bool_]
@@ -21,6 +21,7 @@ Kept = TypeVar("Kept")
 
 NOTES = ("persona", "reference")
 """Kinds of message that are not things that happened. Search leaves them out."""
+_SLOWEST_REPLY = 16 * 3600
 _MOST_KEPT, _MOST_TERMS = 24, 80
 
 
@@ -82,8 +83,13 @@ class Shelf:
 
     @cached_property
     def next_scene(self) -> NDArray[np.int32]:
-        """The following scene of the same episode, or else the scene itself."""
-        return np.arange(len(self.episode_of), dtype=np.int32) + (np.diff(self.episode_of, append=-1) == 0)
+        """The scene that goes on from each, or else the scene itself."""
+        ends = self.scene_edges[1:-1]
+        goes_on = continues(
+            self.scene_chat[:-1], self.index["create_time"][ends - 1], self.scene_chat[1:], self.scene_time[1:]
+        )
+        following: NDArray[np.int32] = np.arange(len(self.episode_of), dtype=np.int32) + np.append(goes_on, False)
+        return following
 
     def postings(self, db: Connection, terms: Sequence[int]) -> list[Positions]:
         """The steps of one search, and a twin's next search, ask for much the same terms."""
@@ -121,7 +127,8 @@ class Shelf:
         def make() -> Mask:
             if limits == Limits():
                 return self.index.is_live[self.scene_edges[:-1]]
-            return np.logical_or.reduceat(self.allowed(limits), self.scene_edges[:-1])
+            is_open: Mask = np.logical_or.reduceat(self.allowed(limits), self.scene_edges[:-1])
+            return is_open
 
         return self.kept(("scenes", limits), make)
 
@@ -130,6 +137,15 @@ class Shelf:
         sizes = self.scene_edges[scenes + 1] - starts
         positions: Positions = np.arange(sizes.sum()) + (starts - sizes.cumsum() + sizes).repeat(sizes)
         return positions
+
+
+def continues(chat: NDArray[Any], time: NDArray[Any], next_chat: NDArray[Any], next_time: NDArray[Any]) -> Mask:
+    """Whether each message may answer the one before. People reply hours later, though the episode has ended."""
+    silence = next_time - time
+    is_near: Mask = (chat == next_chat) & (silence >= 0) & (silence <= _SLOWEST_REPLY)
+    # Weeks may lie in different segments, and rankings must not depend on that.
+    is_near &= week_of(time) == week_of(next_time)
+    return is_near
 
 
 def among(ids: NDArray[Any], wanted: frozenset[int] | set[int]) -> Mask:

@@ -15,7 +15,7 @@ from weloom_pipeline.search.gathering import Candidates, Floats, nearness
 from weloom_pipeline.search.lexicon import CUES
 from weloom_pipeline.search.lookup import Found, Subjects, shares_of
 from weloom_pipeline.search.question import Question, Role
-from weloom_pipeline.search.shelves import among
+from weloom_pipeline.search.shelves import among, continues
 from weloom_pipeline.text.terms import POSITION_BITS, ideograph_term, split, word_terms
 from weloom_pipeline.vocabulary import Flag
 
@@ -42,15 +42,18 @@ class Layout:
         self.opens_episode = np.diff(rows["episode"], prepend=-1) != 0
         self.episode = self.opens_episode.cumsum() - 1
         skipped = np.diff(rows["position"], prepend=rows["position"][0]) - 1
-        self.follows = ~self.opens_episode & (skipped == 0)
+        chats, times = rows["chat_id"], rows["create_time"]
+        goes_on = np.append(False, continues(chats[:-1], times[:-1], chats[1:], times[1:]))
+        self.follows = goes_on & (skipped == 0)
+        is_apart = self.opens_episode & ~self.follows
         is_bubble = rows["flags"] & (Flag.SPEECH | Flag.STARTS_BURST).value == Flag.SPEECH.value
         opens_burst = ~(self.follows & is_bubble)
         self.burst, self.burst_starts = opens_burst.cumsum() - 1, np.flatnonzero(opens_burst)
         self.burst_follows = self.follows[self.burst_starts]
-        silence = np.diff(rows["create_time"], prepend=rows["create_time"][0]).clip(0)
+        self.pause = np.log1p(np.diff(times, prepend=times[0]).clip(0, _DAY) / 600)
         sizes = self.size.clip(10, 300) / 200
-        step = sizes + np.roll(sizes, 1) + 0.7 * skipped.clip(0) + 0.5 * np.log1p(silence / 600)
-        self.place = np.where(self.opens_episode, _APART, step.clip(0, 50)).cumsum().astype(np.float32)
+        step = sizes + np.roll(sizes, 1) + 0.7 * skipped.clip(0) + 0.5 * self.pause + 2 * self.opens_episode
+        self.place = np.where(is_apart, _APART, step.clip(0, 50)).cumsum().astype(np.float32)
         """In hundreds of bytes read, plus something for each silence."""
 
     def in_bursts(self, values: NDArray[Any], combine: np.ufunc = np.maximum) -> NDArray[Any]:
@@ -84,7 +87,7 @@ def _next(values: NDArray[Any], follows: NDArray[np.bool_]) -> NDArray[Any]:
 
 
 def _fade(distance: Floats, reach: float) -> Floats:
-    """Like an exponential decay, and exactly 0 in another episode."""
+    """Like an exponential decay, and exactly 0 far away."""
     faded: Floats = np.maximum(1 / (1 + distance / np.float32(2 * reach)) ** 2 - np.float32(0.02), 0) / np.float32(0.98)
     return faded
 
@@ -161,7 +164,7 @@ def describe(question: Question, found: list[Found], subjects: Subjects, rows: C
     signals |= _people_signals(by_role[Role.NAME], subjects, rows, occurrences, layout)
     signals |= _time_signals(question, rows)
     signals |= _form_signals(question, rows, texts, occurrences, layout)
-    lead = sum(weight * signals[name] for name, weight in _LEAD.items())
+    lead = np.sum([weight * signals[name] for name, weight in _LEAD.items()], axis=0)
     signals |= _topic_signals(lead, occurrences, layout)
     asked_for = sum(term.share for term in question.terms if term.role is Role.LOOSE)
     signals["terms.loose_asked_for"] = signals.pop("terms.loose_held") / max(asked_for, 1)
@@ -292,6 +295,7 @@ def _form_signals(
         "form.opens_burst": np.diff(layout.burst, prepend=-1),
         "form.asks": asked / layout.size.clip(1),
         "form.answers": _previous(layout.in_bursts(asked) > 0, layout.burst_follows)[layout.burst],
+        "form.late": (layout.pause * layout.follows)[layout.burst_starts][layout.burst] / 3,
         "form.numeral": has_numeral,
         "form.title": has_title,
         "form.early": _fade(layout.place - first, 4)

@@ -75,9 +75,11 @@ class Needle:
         """The latest `count` allowed positions that hold it, best matches first, and how many hold it exactly."""
         grades: dict[int, Match] = {}
         shortest = min(sum(map(len, self.tokens)), 2**16 - 1)
+        # Chinese with spaces in it is nearly always a list of keywords, which many messages hold in another order.
+        most = max(_FEW, count) if " " in self.text and len(self.words) < len(self.tokens) else _MOST_READ
         for wanted, positions in self._leads(db, shelf) if self.is_wanted else ():
             positions = positions[shelf.allowed(limits)[positions] & (shelf.index["length"][positions] >= shortest)]
-            for some in _latest_first(shelf, positions, count):
+            for some in _latest_first(shelf, positions, count, most):
                 unread = [at for at in some.tolist() if at not in grades]
                 grades |= zip(unread, self.grades(read_texts(db, shelf.index["message_id"][unread])), strict=True)
                 if sum(grade >= wanted for grade in grades.values()) >= count:
@@ -118,15 +120,15 @@ class Needle:
         words = sorted(longer - {part} if is_alone else longer, key=lambda word: (len(word), word))[:_MOST_WORDS]
         found = shelf.postings(db, list({word_terms(word)[0] for word in words}))
         positions = np.sort(np.concatenate([np.empty(0, np.intp), *found]))
-        return positions[np.diff(positions, prepend=-1) != 0]
+        return positions.compress(np.diff(positions, prepend=-1) != 0)
 
 
-def _latest_first(shelf: Shelf, positions: Positions, count: int) -> Iterator[Positions]:
+def _latest_first(shelf: Shelf, positions: Positions, count: int, most: int) -> Iterator[Positions]:
     """In growing batches, since the first usually settles it."""
     times, read = shelf.index["create_time"][positions], 0
-    while len(positions) and read < _MOST_READ:
-        is_late = times >= np.sort(times)[-min(count, len(times))]
-        yield positions[is_late][np.argsort(-times[is_late], kind="stable")][:_MOST_READ]
+    while len(positions) and read < most:
+        is_late = times >= np.partition(times, -(some := min(count, len(times))))[-some]
+        yield positions[is_late][np.argsort(-times[is_late], kind="stable")][:most]
         positions, times, read, count = positions[~is_late], times[~is_late], read + count, 4 * count
 
 

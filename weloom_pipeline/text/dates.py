@@ -161,8 +161,8 @@ def _in_weeks(fields: Fields, today: datetime, prefer: Prefer) -> Span:
 def _nearest(choices: list[Span], today: datetime, side: str) -> Span:
     """Of spans in order: "past" and "future" may be under way today, while "last" and "next" are not."""
     if side in ("past", "last"):
-        return max(span for span in choices if span[side == "last"] <= today)
-    return min(span for span in choices if span[side != "next"] > today)
+        return max(span for span in choices if (span[1] if side == "last" else span[0]) <= today)
+    return min(span for span in choices if (span[0] if side == "next" else span[1]) > today)
 
 
 def _in_year(fields: Fields, year: datetime) -> Span:

@@ -1,4 +1,4 @@
-"""Rewrite a labelled world of WeFlow chats as people type in a messenger: short bubbles, with filler between.
+"""Rewrite a labelled world of WeFlow chats as people type in a messenger: short bubbles, filler, late replies.
 
 A message's label passes to the bubble that shares most with the answer and the question, so the result tests
 how ranking copes with the form of such chats. It is no stand-in for real ones.
@@ -40,6 +40,8 @@ def chop(world, target):
         export, messages, time = json.loads(path.read_bytes()), [], 0
         for message in export["messages"]:
             time = max(time, message["createTime"])
+            if chance.random() < 0.06:
+                time += int(600 * 60 ** chance.random())
             texts = bubbles(message["content"], chance)
             if chance.random() < 0.3:
                 texts.insert(0, chance.choice(FILLER[message["content"].isascii()]))

@@ -3,7 +3,7 @@
     python -m weloom_pipeline_tests.benchmarks.fit_ranker SETS WORK [--hold-out set|world] [--write]
 
 SETS holds <set>/<world>/data/*.json and <set>/<world>/questions.jsonl. WORK is a scratch folder for the archives.
-Each world is used twice: as it is, and cut into messenger bubbles.
+Each world is used twice: as it is, and cut into messenger bubbles. Figures are recall@10, and @1 for the keywords.
 """
 
 import argparse
@@ -33,6 +33,8 @@ PRIOR = {
     "intent.number": 0.5, "intent.who": 0.3,
 }  # fmt: skip
 """What common sense expects. The fit is pulled toward it, which matters for signals that few questions exercise."""
+UNITS, MEMBERS, EPOCHS = 16, 3, 20
+PULL, DECAY, DROPOUT = 0.01, 0.002, 0.15
 ROWS = 96
 """A question trains on its evidence and on the likeliest of the rest."""
 
@@ -87,7 +89,7 @@ def batches_of(examples, guide):
     tables, labels, is_any, shares = [], [], [], []
     for example in examples:
         is_evidence = np.isin(example.times, example.labelled.evidence)
-        if not is_evidence.any() or is_evidence.all():
+        if not 0 < is_evidence.sum() < min(len(is_evidence), ROWS // 4):
             continue
         order = np.argsort(-(guide.scores(example.table) + 1000 * is_evidence))
         rows = order[np.minimum(np.arange(ROWS), len(order) - 1)]
@@ -98,7 +100,7 @@ def batches_of(examples, guide):
     return np.array(tables), np.array(labels), np.array(is_any), np.array(shares, np.float32) / np.mean(shares)
 
 
-def slopes(scores, labels, is_any, gamma):
+def slopes(scores, labels, is_any):
     """Of the loss by score. Each piece of evidence competes with the other rows, but not with other evidence."""
     power = np.exp(scores - scores.max(axis=1, keepdims=True)) + 1e-12
     rivals = (power * ~labels).sum(axis=1, keepdims=True)
@@ -106,11 +108,11 @@ def slopes(scores, labels, is_any, gamma):
     portion /= portion.sum(axis=1, keepdims=True)
     lost = rivals / (rivals + power)
     # Evidence that is hopelessly far down, or already first, has little to teach about the top ten.
-    pull = portion * lost * (1 - lost + 1e-9) ** gamma
+    pull = portion * lost * (1 - lost + 1e-9) ** 0.05
     return (pull.sum(axis=1, keepdims=True) * power * ~labels / rivals - pull).astype(np.float32)
 
 
-def descend(data, names, units, seed, decay, epochs, pull=0.01, drop=0.15, gamma=0.05):
+def descend(data, names, units, seed, epochs):
     tables, labels, is_any, shares = data
     chance, width = np.random.default_rng(seed), len(names)
     shapes = [(width,), (width, units), (units,), (units,)]
@@ -125,19 +127,19 @@ def descend(data, names, units, seed, decay, epochs, pull=0.01, drop=0.15, gamma
     for step in range(1, steps + 1):
         some = chance.integers(len(tables), size=32)
         # Signals go missing at random, so that no answer rests on one alone.
-        table = (tables[some] * (chance.random((32, 1, width), np.float32) > drop) / np.float32(1 - drop)).reshape(
-            -1, width
-        )
+        table = (
+            tables[some] * (chance.random((32, 1, width), np.float32) > DROPOUT) / np.float32(1 - DROPOUT)
+        ).reshape(-1, width)
         direct, hidden, bias, out = parts
         active = np.maximum(table @ hidden + bias, 0)
-        slope = slopes((table @ direct + active @ out).reshape(32, -1), labels[some], is_any[some], gamma)
+        slope = slopes((table @ direct + active @ out).reshape(32, -1), labels[some], is_any[some])
         slope = (slope * shares[some, None] / 32).astype(np.float32).ravel()
         back = slope[:, None] * out * (active > 0)
         gradients = (
-            slope @ table + pull * (direct - prior),
-            table.T @ back + decay * hidden,
+            slope @ table + PULL * (direct - prior),
+            table.T @ back + DECAY * hidden,
             back.sum(0),
-            slope @ active + decay * out,
+            slope @ active + DECAY * out,
         )
         for part, mean, square, gradient in zip(parts, means, squares, gradients, strict=True):
             mean += 0.1 * (gradient - mean)
@@ -146,18 +148,18 @@ def descend(data, names, units, seed, decay, epochs, pull=0.01, drop=0.15, gamma
     return Weights(names, *parts)
 
 
-def fit(examples, names, units=16, members=2, decay=0.002, epochs=20, **more):
+def fit(examples, names):
     """The average of a few small fits, trained on the rows that a plain weighted sum finds hardest."""
     start = np.array([name in ("episode.promise", "context.joint_best", "terms.best") for name in names], np.float32)
     guide = Weights(names, start, np.zeros((len(names), 0), np.float32), *np.zeros((2, 0), np.float32))
-    data = batches_of(examples, descend(batches_of(examples, guide), names, 0, 0, decay, 3))
-    fits = [descend(data, names, units, seed, decay, epochs, **more) for seed in range(members)]
+    data = batches_of(examples, descend(batches_of(examples, guide), names, 0, 0, 3))
+    fits = [descend(data, names, UNITS, seed, EPOCHS) for seed in range(MEMBERS)]
     return Weights(
         names,
         np.mean([one.direct for one in fits], axis=0),
         np.hstack([one.hidden for one in fits]),
         np.hstack([one.bias for one in fits]),
-        np.hstack([one.out for one in fits]) / members,
+        np.hstack([one.out for one in fits]) / MEMBERS,
     )
 
 
@@ -169,10 +171,10 @@ def folds(examples, hold_out):
     return [e.dataset if hold_out == "set" else worlds[e.dataset].index(e.world) for e in examples]
 
 
-def held_out(examples, names, hold_out, **options):
+def held_out(examples, names, hold_out):
     shares, places = defaultdict(list), folds(examples, hold_out)
     for fold in sorted(set(places)):
-        weights = fit([e for e, place in zip(examples, places, strict=True) if place != fold], names, **options)
+        weights = fit([e for e, place in zip(examples, places, strict=True) if place != fold], names)
         for example in (e for e, place in zip(examples, places, strict=True) if place == fold):
             shares[example.group].append(example.recall(weights.scores(example.table)))
     return shares
@@ -209,7 +211,7 @@ def main():
         gathered[example.group].append(example.recall(example.times, len(example.times)))
     show("among the candidates", gathered)
     for hold_out in arguments.hold_out:
-        show(f"@10, its {hold_out} held out", held_out(examples, names, hold_out))
+        show(f"its {hold_out} held out", held_out(examples, names, hold_out))
     if arguments.write:
         write(fit(examples, names))
 

@@ -21,13 +21,20 @@ def words_of(text):
 def keyword_queries(db, zone, seed, count):
     chance = random.Random(seed)
     messages = select_messages(db, "where is_speech order by create_time")
-    queries = []
+    queries, has_many_chats = [], len({message.chat_id for message in messages}) > 1
     while len(queries) < count:
         message = chance.choice(messages)
         if len(words := words_of(message.text)) < 3:
             continue
         words = chance.sample(words, chance.choice([2, 2, 3]))
         holders = [other.create_time for other in messages if all(word in other.text for word in words)]
+        if has_many_chats and chance.random() < 0.3:
+            # A contact's name and a word or two, whoever of the two said them.
+            words = words[: chance.choice([1, 2])]
+            theirs = [other for other in messages if other.chat_id == message.chat_id]
+            holders = [other.create_time for other in theirs if all(word in other.text for word in words)]
+            queries.append(Labelled(" ".join([message.chat, *words]), holders, "keywords", match="any"))
+            continue
         if len(holders) > 3:
             continue
         if chance.random() < 0.3:
