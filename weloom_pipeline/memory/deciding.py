@@ -27,7 +27,7 @@ def decide(space: Space, candidate: Candidate, evidence: Evidence, source: str, 
         decision.related = [*decision.related, *_end_habits(space, decision)]
     memory_id = decision.memory.memory_id if decision.memory else None
     audit.log(space, decision.action, decision.reason, memory_id, evidence.message_id, decision.related)
-    return replace(decision, memory=ledger.get(space, memory_id)) if memory_id else decision
+    return replace(decision, memory=ledger.get(space, memory_id, 3)) if memory_id else decision
 
 
 def draft(space: Space, candidate: Candidate, evidence: Evidence, method: str) -> Memory:
@@ -173,7 +173,10 @@ def _add_to_history(space: Space, new: Memory, until: int, newer: Memory) -> Dec
 
 
 def _confirm(space: Space, known: Memory, new: Memory) -> Decision:
-    if fresh := [quote for quote in new.evidence if quote not in ledger.get(space, known.memory_id).evidence]:
+    statement = "select 1 from memory_evidence where memory_id = ? and said_at = ? and message_id is ? and quote = ?"
+    if fresh := [
+        e for e in new.evidence if not rows(space.db, statement, known.memory_id, e.said_at, e.message_id, e.quote)
+    ]:
         ledger.attach(space.db, known.memory_id, fresh)
         confidence = round(1 - (1 - max(known.confidence, new.confidence)) * 0.7, 3)
         ledger.change(

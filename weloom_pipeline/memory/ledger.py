@@ -22,17 +22,20 @@ def select(space: Space, clauses: str, *values: object) -> list[Memory]:
     return [Memory(*row) for row in rows(space.db, statement, space.id, *values)]
 
 
-def with_evidence(db: Connection, memories: list[Memory]) -> list[Memory]:
+def with_evidence(db: Connection, memories: list[Memory], latest: int = -1) -> list[Memory]:
+    """`latest` bounds the quotes of each, since a fact may have been repeated a thousand times."""
     by_id = {memory.memory_id: replace(memory, evidence=[]) for memory in memories}
-    statement = f"select * from memory_evidence where memory_id {AMONG} order by said_at, rowid"
-    for memory_id, *evidence in rows(db, statement, json.dumps(list(by_id))):
+    statement = """select e.* from json_each(?1) j cross join memory_evidence e on e.rowid in (
+        select rowid from memory_evidence where memory_id = j.value order by rowid desc limit ?2)
+        order by said_at, e.rowid"""
+    for memory_id, *evidence in rows(db, statement, json.dumps(list(by_id)), latest):
         by_id[memory_id].evidence.append(Evidence(*evidence))
     return list(by_id.values())
 
 
-def get(space: Space, memory_id: int) -> Memory:
+def get(space: Space, memory_id: int, latest: int = -1) -> Memory:
     if found := select(space, "memory_id = ?", memory_id):
-        return with_evidence(space.db, found)[0]
+        return with_evidence(space.db, found, latest)[0]
     raise NotFound(f"There is no memory {memory_id} in {space.partition}. See `weloom memory list`.")
 
 

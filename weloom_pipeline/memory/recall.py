@@ -108,7 +108,7 @@ def find(space: Space, question: Question, only: str = "1") -> list[Recalled]:
         floor = 0.3 * max((_relevance(signals) for signals, _ in scored), default=0)
         scored = [(signals, memory) for signals, memory in scored if _relevance(signals) > floor]
         best = sorted(scored, key=lambda pair: (-sum(pair[0].values()), -pair[1].memory_id))[: question.top_k]
-        memories = ledger.with_evidence(space.db, [memory for _, memory in best])
+        memories = ledger.with_evidence(space.db, [memory for _, memory in best], -1 if question.as_of else 10)
     return [
         Recalled(**asdict(shown(space, memory, question.as_of)), score=round(sum(signals.values()), 4), signals=signals)
         for (signals, _), memory in zip(best, memories, strict=True)

@@ -14,7 +14,7 @@ from fastapi.testclient import TestClient
 from weloom_pipeline.errors import WeLoomError
 from weloom_pipeline.server.app import create_app
 from weloom_pipeline.server.guards import BODY_LIMIT
-from weloom_pipeline.server.running import listen
+from weloom_pipeline.server.running import listen, make_server
 from weloom_pipeline.store.record import transaction
 
 
@@ -107,6 +107,23 @@ def until(condition):
             pass
         assert time.monotonic() < deadline
         time.sleep(0.05)
+
+
+def test_the_docs_page_loads_only_from_the_server_and_sends_an_example(home, tab):
+    server = make_server(home.settings)
+    with socket.create_server(("127.0.0.1", 0)) as listener, ThreadPoolExecutor(1) as pool:
+        pool.submit(server.run, [listener])
+        address, requested = f"http://127.0.0.1:{listener.getsockname()[1]}", []
+        try:
+            tab.on("request", lambda request: requested.append(request.url))
+            tab.goto(f"{address}/docs")
+            endpoint = tab.locator("details", has_text="/agent/memorize")
+            endpoint.locator("summary").click()
+            endpoint.get_by_role("button").click()
+            endpoint.locator(".result", has_text="口腔复查").wait_for()
+        finally:
+            server.should_exit = True
+    assert all(url.startswith(address) for url in requested)
 
 
 def test_words_acknowledged_before_a_kill_are_extracted_after_it(model, home):

@@ -2,13 +2,14 @@ import pytest
 
 from weloom_pipeline.archive.forget_plan import Target
 from weloom_pipeline.archive.forgetting import forget
+from weloom_pipeline.archive.people import choose_owner
 from weloom_pipeline.defs.instance import run_job
 from weloom_pipeline.errors import NotFound
 from weloom_pipeline.memory import audit, continuity, editing, embedding, keywords, ledger, queue, service, twins
 from weloom_pipeline.memory.dreaming import Chores, dream
 from weloom_pipeline.memory.worker import Worker
 from weloom_pipeline.search.results import Scope
-from weloom_pipeline.store.people import find_chat, find_person
+from weloom_pipeline.store.people import accounts_of, find_chat, find_person
 from weloom_pipeline.store.record import transaction
 from weloom_pipeline.text.tokens import estimate_tokens
 
@@ -157,6 +158,13 @@ def test_forgetting_leaves_no_trace_in_the_memory(mind, home, two_friends):
     )
     kept = b"".join(path.read_bytes() for path in home.settings.storage_dir.glob("weloom.sqlite*"))
     assert not any(word.encode() in kept for word in ("潜水", "成都", "芒果"))
+
+
+def test_words_wrongly_taken_for_the_owners_stop_being_their_facts(mind, home, two_friends):
+    choose_owner(home.settings, accounts_of(mind.db, 0), is_owner=False)
+    assert mind.texts("潜水") == []
+    queue.extract_pending(mind.space, 20)
+    assert mind.recall("潜水").memories[0].subject.startswith("p")
 
 
 def test_missing_indexes_are_made_again(mind):

@@ -9,27 +9,38 @@ from weloom_pipeline.memory.rules.cues import FORMER, HEALTH, RELATIVE, emotion_
 from weloom_pipeline.text.dates import When
 
 _STANDING = re.compile(
-    r"以后|今后|往后|从(?:现在|今天)[起开]|每次|一律|始终|永远|务必|默认|约定|说好|规矩|原则|(?:的时候|时),?.{0,6}(?:必须|一定|记得|不要|别|要|请)"
-    r"|\b(?:from now on|going forward|in (?:the )?future|always|never|whenever|^when (?:you|i ask|writing)|every time|by default|we agreed)\b"
+    r"以后|今后|往后|从(?:现在|今天)[起开]|每次|一律|始终|永远|务必|默认|约定|说好|规矩|原则"
+    r"|(?:的时候|时),?.{0,6}(?:必须|一定|记得|不要|别|要|请)"
+    r"|\b(?:from now on|going forward|in (?:the )?future|always|never|whenever|^when (?:you|i ask|writing)"
+    r"|every time|by default|we agreed)\b"
 )
 _DIRECTIVE = re.compile(
-    r"请|不要|别|必须|一定|都|要|先|记得|一律|务必|默认|只|用|[叫给帮跟]我|不许|不准|\b(?:please|use|keep|reply|answer|respond|write|run|add|include|make|give|ask|call|send|show|do not|avoid|put|check|start|explain)\b"
+    r"请|不要|别|必须|一定|都|要|先|记得|一律|务必|默认|只|用|[叫给帮跟]我|不许|不准"
+    r"|\b(?:please|use|keep|reply|answer|respond|write|run|add|include|make|give|ask|call|send|show|do not"
+    r"|avoid|put|check|start|explain)\b"
 )
+_OPENS_AS_RULE = re.compile(r"from now on|going forward|.{0,3}(?:约定|说好)")
 _ABOUT_ANSWERS = re.compile(
     r"回[答复]|代码|注释|解释|输出|称呼|\b(?:answers?|repl(?:y|ies)|respon(?:d|ses?)|code|explanations?)\b"
 )
 _WORK_RULE = re.compile(
-    r"^(?:请你?)?(?:回[答复]|代码|函数|提交|commit|文档|邮件|变量|输出).{0,10}?(?:必须|一定要|都要|要|尽量|不要|别|请|[简短]|用[中英日]文)|^(?:别|不要)再?.{2,10}(?:回[复答]|叫|称呼)我|^请?你?用[中英日]文(?:回[答复]|[和跟]我)"
-    r"|^(?:please )?(?:keep (?:your )?(?:answers|replies|responses)|(?:reply|answer|respond)(?: to me)? in|do not use emoji)"
+    r"^(?:请你?)?(?:回[答复]|代码|函数|提交|commit|文档|邮件|变量|输出).{0,10}?(?:必须|一定要|都要|要|尽量"
+    r"|不要|别|请|[简短]|用[中英日]文)|^(?:别|不要)再?.{2,10}(?:回[复答]|叫|称呼)我"
+    r"|^请?你?用[中英日]文(?:回[答复]|[和跟]我)"
+    r"|^(?:please )?(?:keep (?:your )?(?:answers|replies|responses)|(?:reply|answer|respond)(?: to me)? in"
+    r"|do not use emoji)"
 )
 _LANGUAGE = re.compile(r"(?:用|说|讲|\bin )([中英日法德韩][文语]|english|chinese|japanese|french|german|spanish)")
 _ROUTINE = re.compile(
-    r"每(?:隔?[一两三半]?个?)(?:天|日|晚|周|星期|礼拜|月|年|早|工作日)|每逢|天天(?=.{2})|习惯(?!了)|(?:通常|一般|总是(?!不)|经常|都会|坚持|从不)(?!般|来说|而言|情况)"
-    r"|\b(?:(?:every|each) (?:other )?(?:\w+day|day|morning|night|evening|week\w*|month|year|summer|winter)|daily|weekly|usually|always"
+    r"每(?:隔?[一两三半]?个?)(?:天|日|晚|周|星期|礼拜|月|年|早|工作日)|每逢|天天(?=.{2})|习惯(?!了)"
+    r"|(?:通常|一般|总是(?!不)|经常|都会|坚持|从不)(?!般|来说|而言|情况)"
+    r"|\b(?:(?:every|each) (?:other )?(?:\w+day|day|morning|night|evening|week\w*|month|year|summer"
+    r"|winter)|daily|weekly|usually|always"
     r"|(?:once|twice|times) a (?:day|week|month)|on (?:\w+days|weekends))\b"
 )
 _TRIGGER = re.compile(
-    r"(?:每次|每当|以后|今后|凡是|^)(?:你|我|帮我|给我|在)*([^,]{2,14}?)(?:的时候|之?[时前后]|都|必须|一定|先|一律|务必|记得|要)"
+    r"(?:每次|每当|以后|今后|凡是|^)(?:你|我|帮我|给我|在)*([^,]{2,14}?)(?:的时候|之?[时前后]|都|必须|一定"
+    r"|先|一律|务必|记得|要)"
     r"|\b(?:when(?:ever)?|every time|before|after) (?:you |i |we )?([^,]{3,40})"
 )
 _TOPICS = {
@@ -38,43 +49,84 @@ _TOPICS = {
     "邮件,email": r"邮件|\be-?mail",
 }
 _CHANGES: list[tuple[Effect, re.Pattern[str]]] = [
-    ("move", re.compile(r"(.{2,30}?)(?:[改挪调换]到|改[成在为]|推迟|延期|延后|提前到|推到|\b(?:(?:is|was|has been|got) )?(?:moved|rescheduled|postponed|pushed)\b)|(?:moved|rescheduled|postponed|pushed) (.+?) to\b")),
-    ("cancel", re.compile(r"(.{2,30}?)(?:取消了|不去了|不办了|不开了|\b(?:is|was|has been|got) (?:cancell?ed|called off))|(?:取消了|cancell?ed |不去)(.{2,30}?)(?:了|$)")),
-    ("finish", re.compile(r"(.{2,30}?)(?:已经?)?(?:[做写打弄办开改交买][完好]了|完成了|搞定了|已完成|\b(?:is|are) (?:done|finished))|(?:完成了|[做写]完了?|搞定了|(?:finished|completed|submitted) )(.{2,40})")),
-]  # fmt: skip
+    (
+        "move",
+        re.compile(
+            r"(.{2,30}?)(?:[改挪调换]到|改[成在为]|推迟|延期|延后|提前到|推到"
+            r"|\b(?:(?:is|was|has been|got) )?(?:moved|rescheduled|postponed|pushed)\b)"
+            r"|(?:moved|rescheduled|postponed|pushed) (.+?) to\b"
+        ),
+    ),
+    (
+        "cancel",
+        re.compile(
+            r"(.{2,30}?)(?:取消了|不去了|不办了|不开了|\b(?:is|was|has been|got) (?:cancell?ed|called off))"
+            r"|(?:取消了|cancell?ed |不去)(.{2,30}?)(?:了|$)"
+        ),
+    ),
+    (
+        "finish",
+        re.compile(
+            r"(.{2,30}?)(?:已经?)?(?:[做写打弄办开改交买][完好]了|完成了|搞定了|已完成"
+            r"|\b(?:is|are) (?:done|finished))|(?:完成了|[做写]完了?|搞定了"
+            r"|(?:finished|completed|submitted) )(.{2,40})"
+        ),
+    ),
+]
 _REMINDER = re.compile(
-    r"提醒(?:一下)?我|^(?:请|你|一定|还)*(?:记得|别忘了|不要忘[了记])(?![我那你])|欠[你他她].{2}|到期|待办|任务清单|截止|最晚|\b(?:remind me|do not (?:let me )?forget|remember to|i owe|to-?do|deadline|(?:is|are) due)\b"
+    r"提醒(?:一下)?我|^(?:请|你|一定|还)*(?:记得|别忘了|不要忘[了记])(?![我那你])|欠[你他她].{2}|到期|待办"
+    r"|任务清单|截止|最晚|\b(?:remind me|do not (?:let me )?forget|remember to|i owe|to-?do|deadline"
+    r"|(?:is|are) due)\b"
 )
 _ASSIGNED = re.compile(
-    r"(?:让|叫|要求?|安排|催)我|[定安排]在|约[在了]|\b(?:asked|wants|told|needs) me to\b|\b(?:scheduled|booked|set) for\b"
+    r"(?:让|叫|要求?|安排|催)我|[定安排]在|约[在了]|\b(?:asked|wants|told|needs) me to\b"
+    r"|\b(?:scheduled|booked|set) for\b"
 )
 _INTENT = re.compile(
-    r"(?:计划|打算|准备|决定|答应|约了|约好|预约了|订了|报名了|报了|的?目标是|需要|必须|得(?![了到])|要|想要?(?=[去学考买换报]))(?P<v>.+)"
-    r"|(?:(?:need|ha(?:ve|s)|plans?|intend|decided|promised|agreed|have got|aim|am supposed|(?:am|is|are) (?:going|planning)|goal is) to|must|will|gotta"
+    r"(?:计划|打算|准备|决定|答应|开始(?=[戒减学练跑健])|约了|约好|预约了|订了|报名了|报了|的?目标是|需要"
+    r"|必须|得(?![了到])|要|想要?(?=[去学考买换报]))(?P<v>.+)"
+    r"|(?:(?:need|ha(?:ve|s)|plans?|intend|decided|promised|agreed|have got|aim|am supposed"
+    r"|(?:am|is|are) (?:going|planning)|goal is) to|must|will|gotta"
     r"|promised|booked|signed up for|(?:am|are) planning) (?P<w>.+)"
 )
 _IDLE = re.compile(
-    r"^(?:去|先|再)?(?:睡|走|死|疯|哭|笑|吐|饿|累|想想|看看|试试|问|说|知道|了解|静静|休息|洗澡|吃饭|上厕所|下线|崩溃|迟到|你|的是|不|一?[个份些点]|帮助|求)"
-    r"|^(?:grab|head|take a (?:nap|shower|break)|say|admit|be |go$|run$|think|see$|see about|try|know|ask|do (?:that|it|my best)|sleep|go to bed|let you|take a look|check it|get back|look|pass|die|wait|have a look|miss|never)"
+    r"^(?:去|先|再)?(?:睡|走|死|疯|哭|笑|吐|饿|累|想想|看看|试试|问|说|知道|了解|静静|休息|洗澡|吃饭"
+    r"|上厕所|下线|崩溃|迟到|你|的是|不|一?[个份些点]|帮助|求)"
+    r"|^(?:grab|head|take a (?:nap|shower|break)|say|admit|be |go$|run$|think|see$|see about|try|know|ask"
+    r"|do (?:that|it|my best)|sleep|go to bed|let you|take a look|check it|get back|look|pass|die|wait"
+    r"|have a look|miss|never)"
 )
 _ACTS = re.compile(
-    rf"[去到回来带接送陪找约见交发写做办买订取寄还缴付修考飞搬请给跟和开打看学练跑游上签报改查整准完参提复联处安出入面聚吃喝体拿换续领]|{HEALTH}|会议|[周例年]会|评审|婚礼|航班|比赛|答辩|生日|培训|课|继续|弄|搞"
-    r"|\b(?:\w+ing|have|has|meet|fly|leave|start|pick|call|pay|send|submit|book|buy|take|finish|appointment|interview|flight|exam|wedding|party|dinner|lunch|review|class|play|concert|recital|game|trip|presentation|demo|is (?:on|at))\b"
+    r"[去到回来带接送陪找约见交发写做办买订取寄还缴付修考飞搬请给跟和开打看学练跑游上"
+    rf"签报改查整准完参提复联处安出入面聚吃喝体拿换续领]|{HEALTH}|会议|[周例年]会|评审|婚礼|航班|比赛|答辩"
+    r"|生日|培训|课|继续|弄|搞"
+    r"|\b(?:\w+ing|have|has|meet|fly|leave|start|pick|call|pay|send|submit|book|buy|take|finish"
+    r"|appointment|interview|flight|exam|wedding|party|dinner|lunch|review|class|play|concert|recital|game"
+    r"|trip|presentation|demo|is (?:on|at))\b"
 )
 _NOT_MINE = re.compile(
-    r"天气|下[雨雪]|降温|气温|台风|[晴阴]天|多云|太阳|股[市价票]|油价|新闻|上映|发布会|[是为](?:周|星期|礼拜|.{0,3}节)|再[说聊见看]吧?$|再[说聊]|见[!~吧啦]*$|快乐|加油|会更好|愉快|顺利$|好运"
-    r"|\b(?:weather|rain\w*|snow\w*|sunny|forecast|stocks?|see (?:you|ya)|talk (?:to you|later)|another day|have a (?:good|nice|great)|good (?:luck|morning|evening))\b"
+    r"天气|下[雨雪]|降温|气温|台风|[晴阴]天|多云|太阳|股[市价票]|油价|新闻|上映|发布会"
+    r"|[是为](?:周|星期|礼拜|.{0,3}节)|再[说聊见看]吧?$|再[说聊]|见[!~吧啦]*$|快乐|加油|会更好|愉快|顺利$"
+    r"|好运"
+    r"|\b(?:weather|rain\w*|snow\w*|sunny|forecast|stocks?|see (?:you|ya)|talk (?:to you|later)"
+    r"|another day|have a (?:good|nice|great)|good (?:luck|morning|evening))\b"
 )
 _REQUEST = re.compile(
-    r"^\W*(?:请|麻烦|帮|给我|替我|告诉我|讲|写一|查一|推荐|介绍|解释|总结|(?:please|tell|write|show|give|find|explain|help|list|summari[sz]e|let)\b)"
+    r"^\W*(?:请|麻烦|帮|给我|替我|告诉我|讲|写一|查一|推荐|介绍|解释|总结"
+    r"|(?:please|tell|write|show|give|find|explain|help|list|summari[sz]e|let)\b)"
 )
 _MILESTONE = re.compile(
-    r"去世|过世|走了|出生|生了|结婚|领证|求婚|分手|毕业|考[上过]|通过|录取|升职|涨薪|加薪|获奖|得奖|拿到|住院|出院|手术|骨折|车祸|搬家|买了.{0,4}房|签了|摔|第一次|吵了|吵架|上线了"
-    r"|\b(?:passed|died|born|proposed|broke|graduated|promoted|accepted|won|surgery|signed|adopted|first time|launched|offer|raise)\b"
+    r"去世|过世|走了|出生|生了|结婚|领证|求婚|分手|毕业|考[上过]|通过|录取|升职|涨薪|加薪|获奖|得奖|拿到"
+    r"|住院|出院|手术|骨折|车祸|搬家|买了.{0,4}房|签了|摔|第一次|吵了|吵架|上线了"
+    r"|\b(?:passed|died|born|proposed|broke|graduated|promoted|accepted|won|surgery|signed|adopted"
+    r"|first time|launched|offer|raise)\b"
 )
 _HAPPENED = re.compile(
-    r"没过|没考上|挂了|失败|被.{2,}|(?:[去到回来带接送陪见交写做办买考飞搬开看学跑爬逛玩打吃喝摔丢拿签聊]|参加|完成|收到|遇到|认识|发烧|感冒|请假|加班|熬夜|累).{0,12}了|加班到|熬夜|[和跟陪带].{1,8}[去吃看聊逛爬]|去.{2,}"
-    r"|^(?:(?:and \w+(?: \w+)? )?(?:\w{2,}ed|went|met|had|got|ran|saw|took|bought|made|gave|won|lost|broke|sold|flew|spent|came|began|threw|fell)) .{4,}"
+    r"没过|没考上|挂了|失败|被.{2,}|(?:[去到回来带接送陪见交写做办买考飞搬开看学跑爬逛玩打吃喝摔丢拿签聊]"
+    r"|参加|完成|收到|遇到|认识|发烧|感冒|请假|加班|熬夜|累).{0,12}了|加班到|发烧|熬夜"
+    r"|[和跟陪带].{1,8}[去吃看聊逛爬]|去.{2,}"
+    r"|^(?:(?:and \w+(?: \w+)? )?(?:\w{2,}ed|went|met|had|got|paid|left|found|quit|was \w+ed|ran|saw|took"
+    r"|bought|made|gave|won|lost|broke|sold|flew|spent|came|began|threw|fell)) .{4,}"
 )
 
 
@@ -106,13 +158,19 @@ def directive(sentence: Sentence) -> Candidate | None:
     is_addressed = doer is None or re.match(
         r"\W*(?:以后|今后)?(?:你|我们|咱|you\b|we agreed)|.*\b(?:when(?:ever)?|every time|before) ", plain
     )
-    is_order = is_addressed and _STANDING.search(plain) and _DIRECTIVE.search(plain) and len(plain) > 7
+    is_order = (
+        is_addressed
+        and _STANDING.search(plain)
+        and (_DIRECTIVE.search(plain) or _OPENS_AS_RULE.match(plain))
+        and len(plain) > 7
+    )
     if not (is_order or (sentence.is_to_assistant and _WORK_RULE.match(plain))) or re.search(
         "再[说聊]|never mind|[总永]远?[是都]会", plain
     ):
         return None
     if plain.isascii() and not re.search(
-        r"(?:^|, |you |on )(?:please |should |must )?(?:always|never|from now on|going forward|when|every time|keep|reply|answer|respond|do not|we agreed|in )",
+        r"(?:^|, |you |on )(?:please |should |must )?(?:always|never|from now on|going forward|when|every time"
+        r"|keep|reply|answer|respond|do not|we agreed|in )",
         plain,
     ):
         return None
@@ -188,7 +246,7 @@ def _is_over(when: When, said_at: int) -> bool:
 
 
 def _is_intent(clause: Clause, doer: str | None, when: When | None) -> bool:
-    found = _INTENT.match(clause.predicate.removeprefix("前").removeprefix("之前"))
+    found = _INTENT.match(re.sub("^.{0,4}?[之以]?前(?=[要得必需])|^之?前", "", clause.predicate))
     if not found or clause.subject == OTHER or _IDLE.match(what := found["v"] or found["w"]):
         return False
     is_firm = (
@@ -228,7 +286,7 @@ def event(sentence: Sentence) -> Candidate | None:
     is_own = doer or (not plain.isascii() and ((when and when.span[0] <= 1) or re.match("刚(?!才)", plain)))
     is_milestone = bool(_MILESTONE.search(plain)) and not re.match("我先?走了", plain) and len(plain) > 4
     has_happened = any(_HAPPENED.search(clause.predicate) for clause in sentence.clauses)
-    is_notable = (when or emotion or re.search(r"刚|\bjust\b", plain)) and len(plain) > 8
+    is_notable = (when or emotion or re.search(r"刚(?!才)|终于|\b(?:just|finally)\b", plain)) and len(plain) > 6
     if not (is_own and (is_milestone or (has_happened and is_notable))):
         return None
     importance = 0.7 if is_milestone else 0.5 if emotion else 0.4

@@ -1,109 +1,41 @@
 """Facts and preferences: what one clause says about its subject."""
 
 import re
-from dataclasses import dataclass
 
-from weloom_pipeline.memory.keys import ATTRIBUTES, essence, normal_key
-from weloom_pipeline.memory.model import USER, Candidate, Effect, MemoryKind
+from weloom_pipeline.memory.keys import essence, normal_key
+from weloom_pipeline.memory.model import USER, Candidate
 from weloom_pipeline.memory.rules.clauses import OTHER, Clause
-from weloom_pipeline.memory.rules.cues import FORMER, RELATIVE
+from weloom_pipeline.memory.rules.cues import FORMER
+from weloom_pipeline.memory.rules.phrasings import POSSESSED, RULES
 
-_N = r"[\d.一二两三四五六七八九十半]+"
-_NUMBER_WORD = (
-    r"two|three|four|five|six|seven|eight|nine|ten|eleven|twelve|\w+teen|\w+(?:en|ir|or|if|ix|gh|ne)ty(?:-\w+)?"
-)
-_JOBS = (
-    "师|员|生|家|长|工|经理|总监|主管|主任|会计|出纳|护士|司机|警察|记者|编辑|翻译|销售|运营|顾问|教授|教练|助理|前端|后端|开发|产品|设计|测试|自由职业者?|老板"
-    r"|er|or|ist|ian|ant|ent|nurse|chef|architect|analyst|pilot|intern|dev|lead|coach|vet|mechanic"
-)
-_ILLS = (
-    "病|炎|症|癌|高血[压脂糖]|低血[压糖]|哮喘|痛风|贫血|近视|色[盲弱]|失眠|偏头痛|不耐受?|结石|结节|突出|甲[亢减]|抑郁|恐高|晕[车船血]|脂肪肝"
-    r"|diabet\w+|asthma\w*|migraines?|hypertension|blood pressure|cholesterol|insomnia|adhd|anxiety|depression|arthritis|intoleran\w+"
-    r"|celiac|coeliac|epilepsy|eczema|disease|disorder|syndrome|cancer|colou?r-?blind|dyslexi\w|bad (?:knee|back)"
-)
-_PETS = r"猫|狗|犬|金毛|柯基|泰迪|鸟|鹦鹉|仓鼠|兔|龟|鱼|cats?|dogs?|pupp(?:y|ies)|kittens?|rabbits?|parrots?|hamsters?|retriever|beagle"
-_BE = "(?:am|is|are)"
-_IS = "(?:是|为|叫做?|[改换变]成了?|改为|改到了?|换了|在|:)"
-_KNOWN = "|".join(word for words in ATTRIBUTES.values() for word in words.split() if not word.isascii())
 # What a clause may be about without being anything lasting.
 _PASSING = re.compile(
-    r"^(?:你|您|他|她|它|这|那|说|想|在想|觉得|就[好行]|的话|的人|真的?|来|不是|认真|故意|随便|意思|错|天|问题|看法|想法|理解|感觉|建议|回答|锅)"
-    r"|^(?:you|your|it|that|this|these|those|him|her|them|what|how|when|the way|the idea|the (?:first|second|third|last|other|new)|to (?:know|ask|say|think|see)|bad|point|question"
-    r"|guess|fault|mistake|pleasure|problem|idea|no |a (?:bit|little|lot|question|feeling|look|quick)|an idea)(?![a-z])|^\W*$"
+    r"^(?:你|您|他|她|它|这|那|说|想|在想|觉得|就[好行]|死|的话|的人|真的?|来|不是|认真|故意|随便|意思|错"
+    r"|天|问题|看法|想法|理解|感觉|建议|回答|锅)"
+    r"|^(?:you|your|it|that|this|these|those|him|her|them|what|how|when|the way|the idea"
+    r"|the (?:first|second|third|last|other|new)|to (?:know|ask|say|think|see)|bad|point|question"
+    r"|guess|fault|mistake|pleasure|problem|idea|no |a (?:bit|little|lot|question|feeling|look|quick)"
+    r"|an idea)(?![a-z])|^\W*$"
 )
 
 
-@dataclass(frozen=True)
-class Rule:
-    """A pattern for a predicate. Its group `v` is the value, or with a key ending in `:`, the thing."""
-
-    key: str
-    pattern: str
-    value: str = ""
-    kind: MemoryKind = "fact"
-    importance: float = 0.7
-    effect: Effect = "state"
-    needs_subject: bool = False
-    keeps_times: bool = False
-
-
-RULES = [
-    Rule("residence", r"(?:不再?住在?|搬离了?|do(?:es)? not live in |no longer lives? in |moved (?:out of|away from) )(?P<v>.+?)了?$", effect="end"),
-    Rule("employer", r"(?:从(?P<v>.{1,15}?))?(?:辞职|离职|被裁员?|失业|退休)了|不在(?P<w>.{1,15}?)(?:上班|工作|干)了"
-         r"|(?:have )?(?:quit my job|resigned|retired|(?:got|was) (?:laid off|fired))|no longer works? (?:at|for) (?P<x>.+)", effect="end"),
-    Rule("residence", r"(?:的?家)?(?:[居租]?住在|常[驻住]在?|住(?![院手嘴口了得不过酒宾])|定居在?|(?:从.{1,12}?)?搬家?[到去来回]了?|搬进了?|移居到?)(?P<v>.{2,30}?)(?:住|定居|生活)?了?$"),
-    Rule("residence", r"家在(?P<v>.{2,20})|在(?P<w>.{2,12}?)(?:定居|生活|租房|住(?!院))"),
-    Rule("residence", rf"(?:lives? in|{_BE} (?:living|based) in|(?:ha(?:ve|s) )?(?:moved|relocated) (?:back |from .{{1,30}}? )?to|settled in) (?P<v>.+?)(?: with .*| for .*| since.*)?$"),
-    Rule("hometown", rf"(?:来自|出生在|的?(?:老家|家乡)[是在]*|{_BE} (?:originally )?from |comes? from |grew up in |was born in (?=\D))(?P<v>.+)|是(?P<w>[^个的好坏男女大新]{{2,5}})人$|在(?P<x>.{{2,8}})长大"),
-    Rule("name", r"(?:的?名字[是叫]|叫|姓|name is |is (?:called|named) )(?P<v>[^了我你他她个的]{1,20})$", importance=0.9, needs_subject=True),
-    Rule("nickname", r"(?:以后|请|你|可以|就|都|大家)*(?:叫我|喊我|称呼我为?)(?P<v>[^起去来]{1,8}?)(?:就[行好]了?|就可以了?|吧|好了)?$|(?:please |can )?(?:call me|go by) (?!back|when|later|at|if|after|before|on|$)(?P<w>\w+)$", kind="preference", importance=0.9),
-    Rule("age", rf"(?:满|有|快)?(?P<v>{_N})周?岁|(?P<x>[1-9]\d|[二三四五六七八九]十.?)了?$|(?:{_BE}|turned) (?P<w>\d{{1,2}}|{_NUMBER_WORD})(?: years? old|$)", needs_subject=True),
-    Rule("birthday", r"(?:(?:的|'s )?(?:生日|birthday )(?:是|在|is )*(?:on )?|was born (?:on|in) )(?P<v>.*[\d月].*)|是?(?P<w>.*[\d月年].*?)出?生的?$", keeps_times=True),
-    Rule("school", r"(?:在|就读于|考上了|考进了|转学到了?)(?P<v>.{2,15}?)(?:上学|读书|读[研博硕本大高初]|念书|上[大中小]学|(?<=大学)|(?<=学院)|(?<=[中小]学))"
-         rf"|(?:stud(?:y|ies)|{_BE} (?:studying|a student))(?: \w+){{0,3}} at (?P<w>.+)"),
-    Rule("grade", rf"[上读念](?P<v>{_N}年级|[初高大研][一二三四]|幼儿园|[大中小]班|[小大]学|[初高]中)|{_BE} in (?P<w>\w+ grade|kindergarten)", needs_subject=True),
-    Rule("major", rf"(?:学的是|是学|主修|(?:majors?|majored|{_BE} majoring) in )(?P<v>.+)"),
-    Rule("employer", r"在(?P<v>(?!家|路上).{2,20}?)(?:工作|上班|任职|实习|就职|[做当](?=.{0,8}(?:" + _JOBS + r")$))|(?:入职了?|跳槽[到去]了?|加入了|就职于|调到了?)(?P<w>.{2,20}?)了?$"
-         rf"|(?:works?|{_BE} working|started (?:working|a new job)|got a (?:new )?job)(?: as .{{1,30}}?)? (?:at|for|in) (?P<x>.+?)(?: as .*)?$|joined (?P<y>(?!the|a )\w+)$"),
-    Rule("occupation", rf"(?:是|当|转行做了?|当上了|成为了?|升任|升职为)(?:一?[名个位])?(?P<v>.{{0,12}}(?:{_JOBS}))了?$|是?(?:做|搞|干|从事)(?P<w>.{{2,10}}?)(?:的|工作|行业)$"
-         rf"|(?:{_BE}|works? as|became) an? (?!big|huge|bit|little)(?P<x>(?:[\w-]+ ){{0,3}}\w*(?<!vegetar)(?:{_JOBS}))(?: (?:at|in|for) .*)?$", needs_subject=True),
-    Rule("marital_status", rf"是?(?P<v>结婚|离婚|订婚|单身|分手|未婚|已婚)(?:{_N}年多?)?了?$|(?:{_BE}|got|have been) (?P<w>married|divorced|engaged|single|widowed)\b"),
-    Rule("diet", rf"(?:是|改|开始)?(?P<v>吃素|素食)|(?:{_BE}|went|became|have been) (?:an? )?(?P<w>vegetarian|vegan|pescatarian|gluten-free)", importance=0.8),
-    Rule("allergy:", rf"(?:对|吃)?(?P<v>.{{1,15}}?)不再?过敏|{_BE} (?:not|no longer) allergic to (?P<w>.+)", "no", importance=0.9, needs_subject=True),
-    Rule("allergy:", rf"(?:对|吃|有)(?P<v>.{{1,15}}?)(?:严重|有点|会|都)*过敏|(?P<w>[^我你他她]{{1,6}})过敏$|{_BE} allergic to (?P<x>.+)|ha(?:ve|s) an? (?P<y>.+) allergy", "yes", importance=0.9),
-    Rule("health:", rf"(?:患有|有|得了|患了|确诊了?|被?查出来?了?|被?诊断[出为]|是|ha(?:ve|s) |suffers? from |(?:was|got) diagnosed with |{_BE} )(?!no |毛病|病$)(?P<v>.{{0,20}}?(?:{_ILLS}))", "yes", importance=0.85),
-    Rule("health:", rf"(?P<v>[^不没]{{0,4}}(?:{_ILLS})|(?:血[压糖脂]|尿酸|胆固醇).{{0,3}}[高低]|(?:膝盖|[腰胃肝肾]|心脏|颈椎|睡眠).{{0,3}}(?:不太?好|有伤)|怀孕)|{_BE} (?:\w+ \w+ )?(?P<w>pregnant)", "yes", importance=0.85, needs_subject=True),
-    Rule("health:", rf"(?:在|长期)+(?:吃|服用)(?P<v>.{{0,8}}(?:药|素|片|胍))|(?:{_BE} on|takes?) (?P<w>.*(?:medication|pills|insulin|\d ?mg).*)", "yes", importance=0.85),
-    Rule("pet:", rf"(?:家里?)?(?:[领收]?养[了着]?|有|ha(?:ve|s)(?: got)? |adopted |got )(?P<v>.{{0,25}}?(?:{_PETS}))(?![a-z])", "yes"),
-    Rule("height", rf"的?身高是?(?P<v>{_N}.*)"),
-    Rule("weight", rf"的?体重\D{{0,4}}?(?P<v>{_N}.*)"),
-    Rule("blood_type", r"是(?P<v>[abo]+)型血"),
-    Rule("car", r"(?:开的是|[买换提]了一?辆|开一?辆|drives? an? )(?P<v>.+)"),
-    Rule("likes:", r"(?:最|不太|不怎么|完全|再也|从来|从|一点[也都]|并)*(?:不再?(?:太|怎么|是很)?(?:喜欢|爱)|讨厌|受不了|反感|厌恶|吃不[了惯]|喝不[了惯]|不能[吃喝]|不[吃喝](?!了|饭)|戒了|戒掉了?|害?怕(?=[黑高冷热辣酸苦吵水狗猫蛇虫]|打针|老鼠|蟑螂|坐飞机)|真?不敢(?=[看吃喝坐玩]))(?P<v>.+?)了?$"
-         rf"|(?:do(?:es)? not (?:really )?(?:like|enjoy|eat|drink|care for)|no longer (?:likes?|eats?|drinks?)|never (?:eats?|drinks?)|hates?|dislikes?|detests?|cannot (?:stand|eat|drink)|{_BE} not (?:a (?:big |huge )?fan of|into|keen on)|{_BE} (?:afraid|scared) of|gave up|(?:have )?(?:quit|stopped)) (?P<w>.+)",
-         "dislike", "preference", 0.6),
-    Rule("likes:", r"(?P<v>[吃喝].{1,8}?(?:从来|从|一般|都)?(?:不[加放要]|[只要多少][加放]).{1,6})", "like", "preference", 0.6),
-    Rule("favorite_", r"的?最(?:喜欢|爱)[吃喝看听玩用]?的(?P<k>.{1,8}?)是(?P<v>.+)|(?:'s )?favou?rite (?P<j>.{1,20}?) (?:is|are) (?P<w>.+)", kind="preference", importance=0.6),
-    Rule("likes:", r"(?:最|只|开始|好)?(?:喜欢上?|热?爱上?(?![人情])|喜爱|偏[爱好]|钟爱|迷上|痴迷于?|倾向于?|更?愿意(?=[待呆住坐用吃喝])|宁[愿可]|习惯用|改[喝吃用]|只[喝吃用]|的?(?:爱好|兴趣)是)了?(?P<v>.+?)了?$|对(?P<w>.{1,12}?)很?(?:感兴趣|着迷)|是(?P<x>.{1,10}?)的?(?:粉丝|球迷|爱好者)"
-         rf"|(?:likes?|loves?|enjoys?|prefers?|adores?|would rather|{_BE} (?:a (?:big |huge )?fan of|into|fond of|obsessed with|passionate about|interested in)|hobb(?:y is|ies are)) (?P<y>.+)",
-         "like", "preference", 0.6),
-    Rule("", rf"(?:的|'s )?(?P<k>{_KNOWN}|[a-z]+ (?:number|size|type))(?:现在|已经)*(?:{_IS}| is )(?P<v>.+)|(?:用的|新买的|现在的)(?P<j>\w{{1,6}}?)是(?P<w>.+)", needs_subject=True),
-    Rule("", r"的(?P<k>\w{1,8}?)(?:现在|已经)*(?:是|叫|[改换]成了?)(?P<v>.+)", importance=0.6, needs_subject=True, keeps_times=True),
-    Rule("fact:", rf"(?P<v>(?:有|生了){_N}个.{{0,3}}(?:{RELATIVE})|是.{{0,3}}(?:左撇子|独生|党员|基督徒|穆斯林|族)|属[鼠牛虎兔龙蛇马羊猴鸡狗猪]|是..座|毕业于.+|.{{2,12}}毕业的?$|会(?:说|讲|弹|拉|开车|游泳).*"
-         r"|不会(?:开车|游泳|做饭|骑.*)|在学习?.{2,}|(?:公司|团队|部门|项目|组里?)的?.{0,6}?(?:用的是|用|做的是|是做).{2,}|(?:公司|团队|部门|家里?)(?:一共|有).{2,}|在.{2,10}[做开](?!什么|饭|梦|会|车|作业).{2,10}|.{0,4}[前后]是.{2,8}|换了?工作了?|(?:用的是|主要用|一直用|在用|换成了|换了|负责|信).{2,})"
-         rf"|(?P<w>ha(?:ve|s) (?:an?|one|two|three|four|\d) (?:\w+ )?(?:{RELATIVE})s?\b.*|{_BE} (?:left-handed|learning|studying|responsible for|in charge of|fluent in|training for).*"
-         r"|(?:speaks?|plays?|owns?|uses?|teach(?:es)?|manages?|runs? an?|graduated|switched (?:to|from)|works? (?:remotely|from home|nights|on)|cannot (?:swim|drive)|do not (?:drive|smoke|drink))\b.*)",
-         "yes", importance=0.6, needs_subject=True),
-]  # fmt: skip
-_POSSESSED = Rule("", r"(?:'s )?(?P<k>[a-z']+(?: [a-z]+){0,2}?) (?:is|are|changed to) (?:now )?(?!not|so |too |\w+ing\b|\w+ed$)(?P<v>.+)", importance=0.6, keeps_times=True)  # fmt: skip
-_COMPILED = [(rule, re.compile(rule.pattern)) for rule in (*RULES, _POSSESSED)]
+_FOR_NOW = re.compile(
+    r"[今明昨][天晚早]|这[两几]天|[这本]周|暂时|临时|\b(?:today|tonight|tomorrow|yesterday|this week|for now)\b"
+)
+_CHANGED = re.compile(r"了|起|开始|生日|\b(?:moved|started|joined|quit|got|turned|birthday|adopted|diagnosed)\b")
+# A floor or a kind of home adds to an address, and must not replace it.
+_NOT_A_TOWN = re.compile(r"^.{1,3}[楼层]$|朋友|酒店|宾馆|宿舍|办公室|附近|^(?:an?|the|my|fear) ")
+_COMPILED = [(rule, re.compile(rule.pattern)) for rule in (*RULES, POSSESSED)]
 _STATE = re.compile(
-    r"(?:(?:really|very|pretty|a bit|still|always|never|just|such) |\w+(?:ful|less|ous|ky|zy|sy|py)$|dead|fine|ok|good|bad|great|slow|broken|full|empty|late|down|off|on|here|ready|cold|a mess|sore|terrible|awful)\b"
+    r"(?:(?:really|very|pretty|a bit|still|always|never|just|such) |\w+(?:ful|less|ous|ky|zy|sy|py)$|dead"
+    r"|fine|ok|good|bad|great|slow|broken|full|empty|late|down|off|on|here|ready|cold|a mess|sore|terrible"
+    r"|awful)\b"
 )
 
 
 _FLEETING = re.compile(
-    r"[你您这那他她它]|问|说|想|觉得|认为|知道|明白|懂|意思|看看|试|先|等|死|刚才|马上|已经到|同意|不是|是不|在(?:路上|听|看)|个?电话|外卖"
+    r"[你您这那他她它]|问|说|想|觉得|认为|知道|明白|懂|意思|看看|试|先|等|死|刚才|马上|已经到|同意|不是"
+    r"|是不|在(?:路上|听|看)|个?电话|外卖"
     r"|例子|答案|回答|东西|事情|时间|办法|感觉|心情|代码|[吧嘛呀哈了]$"
 )
 _IN_PASSING = re.compile(
@@ -111,14 +43,19 @@ _IN_PASSING = re.compile(
 )
 _LASTING = re.compile(
     r"(?:am|is|are) (?:an?|from) |(?:ha(?:ve|s)(?: got)?|owns?|keeps?) (?:an?|two|three|\d+) "
-    r"|(?:team|company|family|office) (?:uses?|is|has|runs?|works?) |(?:works?|lives?|stud(?:y|ies)|goes|attends?) "
+    r"|(?:team|company|family|office) (?:uses?|is|has|runs?|works?) "
+    r"|(?:works?|lives?|stud(?:y|ies)|goes|attends?) "
 )
 
 
 def self_description(clause: Clause) -> Candidate | None:
     """The last resort, for what no rule names: the speaker or a relative, then something concrete."""
     predicate = clause.predicate
-    if clause.subject in (None, OTHER) or not re.match("我|俺|i|we|my|our", clause.subject_words):
+    if (
+        clause.subject in (None, OTHER)
+        or _FOR_NOW.search(clause.plain)
+        or not re.match("我|俺|i|we|my|our", clause.subject_words)
+    ):
         return None
     if predicate.isascii():
         found = _LASTING.match(predicate)
@@ -138,6 +75,8 @@ def statement(clause: Clause, subject: str | None, is_sure: bool) -> Candidate |
 
     Rules that would fit anyone need it to be sure: in 我捡的猫，叫年糕 it is not the speaker who is named.
     """
+    if _FOR_NOW.search(clause.plain) and not _CHANGED.search(clause.plain):
+        return None
     for rule, pattern in _COMPILED:
         found = pattern.match(clause.timed_predicate if rule.keeps_times else clause.predicate)
         is_unknown = (rule.needs_subject and not is_sure) or (subject is None and clause.plain.isascii())
@@ -146,7 +85,7 @@ def statement(clause: Clause, subject: str | None, is_sure: bool) -> Candidate |
         groups = {name: text for name, text in found.groupdict().items() if text}
         attribute = groups.pop("k", None) or groups.pop("j", "")
         value = next(iter(groups.values()), "*")
-        if rule is _POSSESSED and (
+        if rule is POSSESSED and (
             _STATE.match(value)
             or "right now" in clause.plain
             or (not re.match(r"(?:my|our)$", clause.subject_words) and "'s" not in found[0])
@@ -159,6 +98,8 @@ def statement(clause: Clause, subject: str | None, is_sure: bool) -> Candidate |
                 r"^(?:[吃喝看听玩用打]|(?:to )?(?:eat|drink)(?:ing)? )(?=.)| (?:a lot|so much|very much)$", "", value
             )
             key, value = rule.key + essence(thing), rule.value
+        elif rule.key == "residence" and _NOT_A_TOWN.search(value):
+            key = f"fact:{essence(value)}"
         else:
             key = normal_key(rule.key + attribute)
         # What was once so is worth keeping, but is no candidate for what is so now.
