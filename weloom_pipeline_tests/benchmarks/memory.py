@@ -38,6 +38,7 @@ WORDS = [
 
 def fill(space: Space, count: int) -> None:
     chance, now = random.Random(7), int(time.time())
+    space.db.pragma("cache_size", -400_000)
     with space.writing():
         for number in range(value(space.db, "select count(*) from memories"), count):
             who, where, does, what = (chance.choice(words.split()) for words in WORDS)
