@@ -7,7 +7,7 @@ from contextlib import closing
 from weloom_pipeline.errors import NotFound, WeLoomError
 from weloom_pipeline.llm.calls import Answer, Request, Retraction, Said, ToolCall
 from weloom_pipeline.llm.client import ModelClient
-from weloom_pipeline.llm.outcomes import Passing, Refused, Skip, Split, Unusable
+from weloom_pipeline.llm.outcomes import CutOff, Passing, Refused, Skip, Split, Unusable
 from weloom_pipeline.twin.evidence import Finding, Lookup, clipped, is_small_talk
 from weloom_pipeline.twin.persona import Persona
 from weloom_pipeline.twin.prompting import Prompt, budget_of
@@ -46,7 +46,7 @@ class Replier:
         *,
         cache_under: Collection[int] | None = None,
     ) -> None:
-        """`text` is already masked. With `cache_under`, chat ids, answers are cached and not streamed."""
+        """`text` is already masked. With `cache_under`, chat ids, answers are cached."""
         self.reply = Reply(trace=Trace(), is_complete=False)
         self._persona, self._client, self._text, self._history = persona, client, text, history
         self._cache_under, self._trace = cache_under, self.reply.trace
@@ -104,7 +104,7 @@ class Replier:
                 return
             except Split as failure:
                 yield from self._retracted(str(failure))
-                if not share:
+                if not share or isinstance(failure, CutOff):
                     raise
                 cause = "refused the prompt" if isinstance(failure, Refused) else "found the prompt too long"
                 self._trace.notes.append(f"The provider {cause}, so it was sent again with less evidence.")
@@ -173,11 +173,13 @@ class Replier:
                         yield from self._shown(bubbler.feed(event))
                         if bubbler.is_full:
                             self._trace.notes.append("The reply ran far past this person's length and was ended.")
+                            text, model = "\n".join(self.reply.bubbles[earlier:]), self._persona.settings.ai.model
+                            self._save(request, Answer(text=text, model=model, usage=self._client.usage - paid))
                             return None
                     else:
-                        answer = event
+                        self._save(request, answer := event)
         finally:
-            self._trace.usage += answer.usage if answer and self._cache_under is not None else self._client.usage - paid
+            self._trace.usage += self._client.usage - paid
         if not (answer and answer.tool_calls):
             yield from self._shown(bubbler.flush())
             if not self.reply.bubbles:
@@ -185,11 +187,14 @@ class Replier:
         return answer
 
     def _events(self, request: Request) -> Generator[str | Retraction | Answer, None, None]:
-        if self._cache_under is None:
-            yield from self._client.stream(request)
+        if self._cache_under is not None and (saved := self._client.cache.get(request, self._cache_under)):
+            yield from (saved.text, saved)
         else:
-            answer = self._client.complete(request, self._cache_under)
-            yield from (answer.text, answer)
+            yield from self._client.stream(request)
+
+    def _save(self, request: Request, answer: Answer) -> None:
+        if self._cache_under is not None and not answer.is_cached:
+            self._client.cache.put(request, answer, self._cache_under)
 
     def _shown(self, texts: Iterator[str]) -> Iterator[Bubble]:
         for text in texts:

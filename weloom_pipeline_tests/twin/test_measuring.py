@@ -8,7 +8,7 @@ from weloom_pipeline.errors import WeLoomError
 from weloom_pipeline.store.people import find_person
 from weloom_pipeline.twin.dataset import export_replies
 from weloom_pipeline.twin.likeness import Likeness, compare, evaluate
-from weloom_pipeline_tests.support.model import error
+from weloom_pipeline_tests.support.model import Reply, error
 
 
 def mother(db):
@@ -35,6 +35,14 @@ def test_held_back_replies_reach_no_prompt_and_a_second_run_is_free(family, mode
     assert "早点休息" in model.sent
     assert not any(held in model.sent for held in ("蓝色花盆", "伞都吹坏", "紫竹院"))
     assert not family.sql("select * from twin_exchanges")
+
+
+def test_a_twin_that_rambles_is_ended_as_in_a_chat_and_scored(family, model):
+    model.respond = lambda request: Reply("又说一句\n" * 99, "length") if request.get("stream") else "好"
+    with family.db() as db:
+        result, again = (evaluate(db, family.settings, mother(db), 2) for _ in range(2))
+    assert (result.failed, result.usage.calls, again.usage.calls, again.rows) == (0, 4, 0, result.rows)
+    assert result.rows["twin"].bubbles <= 8
 
 
 def test_a_failed_prompt_is_left_out_of_every_row(family, model):
