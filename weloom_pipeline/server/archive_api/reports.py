@@ -4,6 +4,7 @@ from fastapi import APIRouter
 from msgspec import Struct
 
 from weloom_pipeline.reports import library
+from weloom_pipeline.reports.ledger import Entry
 from weloom_pipeline.server.api_docs import answers
 from weloom_pipeline.server.archive_api.markdown import Element, parse_markdown
 from weloom_pipeline.server.archive_api.shapes import Limit, Offset
@@ -13,12 +14,12 @@ router = APIRouter()
 
 
 class ReportPage(Struct, frozen=True):
-    reports: list[library.Entry]
+    reports: list[Entry]
     total: int
 
 
 class Rendered(Struct, frozen=True):
-    entry: library.Entry
+    entry: Entry
     markdown: str
     body: list[Element | str]
 

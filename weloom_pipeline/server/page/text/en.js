@@ -131,6 +131,7 @@ export default {
   "chat.knows.contact": "This twin takes its voice from {n} real messages, and knows only the chats that {name} was in.",
   "chat.knows.until": "It knows nothing after {day}.",
   "chat.no_model": "No model is set, so you will see the closest real replies instead. Set AI_API_KEY in .env for a twin that answers.",
+  "chat.no_model.sample": "The demo uses no model, so you will see the closest real replies instead. For a twin that answers, set AI_API_KEY and run weloom demo --serve --use-api.",
   "chat.real": "No model is set. These are the closest things that {name} really said:",
   "chat.profile": "Have the model study this person",
   "chat.profile.do": "Write the profile",

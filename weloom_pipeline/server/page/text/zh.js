@@ -131,6 +131,7 @@ export default {
   "chat.knows.contact": "这个分身的语气来自 {n} 条真实消息，只知道{name}参与过的聊天。",
   "chat.knows.until": "{day} 之后的事，它都不知道。",
   "chat.no_model": "还没有配置模型，所以只会显示最接近的真实回复。在 .env 里设置 AI_API_KEY，分身就能开口。",
+  "chat.no_model.sample": "示例默认不用模型，所以只会显示最接近的真实回复。设置 AI_API_KEY 后运行 weloom demo --serve --use-api，分身就能开口。",
   "chat.real": "还没有配置模型。下面是{name}真正说过的、最接近的话：",
   "chat.profile": "让模型写一份人物档案",
   "chat.profile.do": "开始写",

@@ -7,7 +7,7 @@ import { money, t } from "../lib/language.js";
 
 export async function twinIntroduction(twin, ids) {
   if (!twin) return empty(t("chat.pick"));
-  const persona = await get("/twin/persona", ids);
+  const [persona, archive] = await Promise.all([get("/twin/persona", ids), get("/archive")]);
   const isOwner = ids.person_id === OWNER;
   const knows = t(isOwner ? "chat.knows.owner" : "chat.knows.contact", { n: persona.bubbles, name: persona.name });
   const wantsProfile = persona.has_model && !persona.has_profile && !isOwner && !ids.until;
@@ -17,7 +17,7 @@ export async function twinIntroduction(twin, ids) {
     el("h2", t(isOwner ? "chat.hello.owner" : "chat.hello", { name: persona.name })),
     el("p", knows),
     ids.until && el("p", t("chat.knows.until", { day: ids.until })),
-    !persona.has_model && el("p.hint", t("chat.no_model")),
+    !persona.has_model && el("p.hint", t(archive.is_sample ? "chat.no_model.sample" : "chat.no_model")),
     wantsProfile && el("button", { onclick: (event) => writeProfile(twin, event.currentTarget) }, t("chat.profile")),
   );
 }
