@@ -101,7 +101,7 @@ class Question:
             return self._skip(lines, "refused" if isinstance(failure, Refused) else "too long", failure)
         except Rejected as failure:
             return self._skip(lines, "rejected", failure)
-        claims, dropped = verify(answer.text, material, chinese=self._chinese)
+        claims, dropped = verify(answer.text, material, chinese=self._chinese, instructions=request.messages[0].text)
         self._usage += answer.usage
         self._dropped += dropped
         return claims

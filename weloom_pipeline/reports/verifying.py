@@ -20,14 +20,19 @@ _ECHOED_DATE = re.compile(r"^[(（]\d{4}-\d\d-\d\d(?:\s*~\s*\d{4}-\d\d-\d\d)?[)�
 _QUOTATION = re.compile(
     r"“([^”]+)”|「([^」]+)」|『([^』]+)』|\"([^\"]+)\"|‘([^’]+)’(?![a-z])|(?<![A-Za-z])'([^']+)'(?![a-z])"
 )
+_COPY, _SHORTEST_COPY = re.compile(r"([^:：]{1,24})[:：](.+)"), 5
 _OMISSION = re.compile(r"…+|\.{3,}|/")
 _PUNCTUATION = re.compile(r"[\s!-/:-@\[-`{-~\u2010-\u2027\u3000-\u303f]")
 
 
-def verify(answer: str, material: Material, *, chinese: bool) -> tuple[list[Claim], Counter[str]]:
+def verify(
+    answer: str, material: Material, *, chinese: bool, instructions: str = ""
+) -> tuple[list[Claim], Counter[str]]:
     """The claims that hold, and how many faults of each kind were dropped."""
     claims: dict[tuple[str, tuple[int, ...]], Claim] = {}
     dropped, section = Counter[str](), ""
+    # A weak model repeats the example in its instructions as if it had happened.
+    examples = [example for example in _quotations(instructions, "[m0]") if example not in material.text]
     for line in map(str.strip, answer.splitlines()):
         numbers = [int(number[:18]) for mark in _CITATIONS.findall(line) for number in re.findall(r"\d+", mark)]
         if not numbers and (heading := _HEADING.fullmatch(line)):
@@ -42,8 +47,9 @@ def verify(answer: str, material: Material, *, chinese: bool) -> tuple[list[Clai
         dropped[UNCITED] += not numbers
         if not real:
             continue
-        quoted = _quoted_messages(text, [message for number in real for message in material.evidence[number]])
-        if quoted is None:
+        evidence = [message for number in real for message in material.evidence[number]]
+        quoted = _quoted_messages(text, evidence)
+        if quoted is None or _is_misplaced_copy(text, evidence, material) or any(e in text for e in examples):
             dropped[FALSE_QUOTATION] += 1
             continue
         cited = list(dict.fromkeys([*quoted, *(material.evidence[number][0] for number in real)]))
@@ -60,7 +66,7 @@ def verify(answer: str, material: Material, *, chinese: bool) -> tuple[list[Clai
 
 def _quoted_messages(text: str, cited: Sequence[Message]) -> list[Message] | None:
     """The cited messages that hold the claim's quotations, or None if one is in none of them."""
-    pieces = [piece for marks in _QUOTATION.findall(text) for piece in _OMISSION.split("".join(marks)) if piece.strip()]
+    pieces = [piece for quotation in _quotations(text) for piece in _OMISSION.split(quotation) if piece.strip()]
     found = []
     for piece in pieces:
         words = _comparable(piece)
@@ -73,6 +79,21 @@ def _quoted_messages(text: str, cited: Sequence[Message]) -> list[Message] | Non
         else:
             return None
     return found
+
+
+def _is_misplaced_copy(text: str, cited: Sequence[Message], material: Material) -> bool:
+    """Whether `name: words` copies a message without quotation marks, and gives it to another message or speaker."""
+    if not (copy := _COPY.fullmatch(text)) or len(words := _comparable(copy[2])) < _SHORTEST_COPY:
+        return False
+    shown = [message for messages in material.evidence.values() for message in messages]
+    holders = [message for message in shown if words in _comparable(message.text)]
+    named = [m for m in shown if m.speaker.startswith(copy[1]) or (m.is_self and copy[1] in ("我", "Me"))]
+    return bool(holders) and not any(holder in cited and holder in (named or shown) for holder in holders)
+
+
+def _quotations(text: str, in_lines_with: str = "") -> list[str]:
+    lines = (line for line in text.splitlines() if in_lines_with in line)
+    return ["".join(marks) for line in lines for marks in _QUOTATION.findall(line)]
 
 
 def _comparable(text: str) -> str:

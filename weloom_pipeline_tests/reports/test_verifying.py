@@ -18,8 +18,8 @@ def message(number, text, speaker="林晓雨", person=5, kind="text"):
 MESSAGES = [
     message(101, "我下个月搬去杭州，已经定了。"),
     message(102, "哈哈哈"),
-    message(103, "那我去送你", person=0),
-    message(104, "I don't like rain", person=0),
+    message(103, "那我去送你", "沈知遥", 0),
+    message(104, "I don't like rain", "沈知遥", 0),
 ]
 CHAT = lay_out(transcript(MESSAGES, UTC, chinese=True, longest=500))
 
@@ -43,6 +43,7 @@ def test_chat_text_cannot_forge_a_line_a_number_or_the_owner():
         ("- 要搬家 [m1]", (101,)),
         ("1. 要搬家【m1】。", (101,)),
         ("* [m1] 要搬家", (101,)),
+        ("- 我：那我去送你 [m2]", (103,)),
         ("**搬家**：要送她（m1、m2）", (101, 103)),
         ("- 要送她 [m2, m1]", (101, 103)),
         (r"- 要送她 \[M1\]\[m2\]", (101, 103)),
@@ -69,10 +70,13 @@ def test_a_claim_that_holds_cites_real_ids(answer, cited):
         ("- 她说“我要结婚了” [m1]", FALSE_QUOTATION),
         ("- 她说“那我去送你” [m1]", FALSE_QUOTATION),
         ("- I said 'I love rain' [m3]", FALSE_QUOTATION),
+        ("- 林晓雨:那我去送你 [m2]", FALSE_QUOTATION),
+        ("- 我：那我去送你 [m1]", FALSE_QUOTATION),
+        ("- 她觉得新公司离家近 [m1]", FALSE_QUOTATION),
     ],
 )
 def test_a_claim_that_fails_is_dropped_and_counted(answer, fault):
-    assert verify(answer, CHAT, chinese=True) == ([], {fault: 1})
+    assert verify(answer, CHAT, chinese=True, instructions="- 他说“新公司离家近”。[m0]") == ([], {fault: 1})
 
 
 def test_a_guess_stays_marked_through_a_merge():
