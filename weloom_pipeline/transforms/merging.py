@@ -174,7 +174,9 @@ def _best_ordinal() -> pl.Expr:
 
 
 def _take_richer(pool: pl.DataFrame, offered: pl.DataFrame, pairs: pl.DataFrame) -> tuple[pl.DataFrame, pl.DataFrame]:
-    both = pool.join(pairs.unique("slot").join(offered, on="offer"), on="slot", suffix="_new")
+    is_alone = pl.struct("chat_id", "create_time").is_unique().alias("is_alone")
+    paired = pairs.unique("slot").join(offered.with_columns(is_alone), on="offer")
+    both = pool.with_columns(is_alone).join(paired, on="slot", suffix="_new")
     is_richer = pl.lit(False)
     for old, new in reversed(list(zip(_richness(""), _richness("_new"), strict=True))):
         is_richer = (new > old) | ((new == old) & is_richer)
@@ -193,7 +195,8 @@ def _take_richer(pool: pl.DataFrame, offered: pl.DataFrame, pairs: pl.DataFrame)
         "slot", reading("content", winner=False).fill_null(""), reading("raw_ref", winner=False)
     )
     gains = [pl.col(name).is_null() & pl.col(f"{name}_new").is_not_null() for name in ("source_id", "reply_to")]
-    moves = pl.col("place") != pl.col("ordinal"), new_time > time
+    # A message alone in its second has no order to mend, and changing it would have its week derived again.
+    moves = (pl.col("place") != pl.col("ordinal")) & ~pl.all_horizontal("is_alone", "is_alone_new"), new_time > time
     updates = both.filter(pl.any_horizontal("is_richer", *moves, *gains)).select(
         "slot",
         *(reading(name, winner=True) for name in _READING),
