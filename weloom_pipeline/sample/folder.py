@@ -5,6 +5,7 @@ from pathlib import Path
 from weloom_pipeline.errors import WeLoomError
 from weloom_pipeline.sample.script import ZONE
 from weloom_pipeline.settings import Settings, load_settings
+from weloom_pipeline.settings.group import Group
 from weloom_pipeline.settings.loading import named_fields, nested_groups
 
 FOLDER_NAME = "weloom-demo"
@@ -28,5 +29,6 @@ def prepare_demo(here: Path, port: int | None = None) -> Settings:
         root.mkdir(exist_ok=True)
         (root / _MARKER).write_text(_ABOUT, encoding="utf-8")
         (root / ".env").write_text(f"WELOOM_TIMEZONE={ZONE.key}\n", encoding="utf-8")
-    blank = {name: "" for group in (Settings, *nested_groups().values()) for name, _ in named_fields(group)}
+    groups: list[type[Group]] = [Settings, *nested_groups().values()]
+    blank = {name: "" for group in groups for name, _ in named_fields(group)}
     return load_settings(root, blank | {"WELOOM_TIMEZONE": ZONE.key, "WELOOM_SERVER_PORT": port or ""})
