@@ -119,8 +119,8 @@ class Lookup:
             return np.zeros(0, np.int64)
         ranks, places = np.unique(np.concatenate(list(self._ranks.values())), return_inverse=True)
         weights = np.repeat([self.weights[term] for term in self._ranks], list(map(len, self._ranks.values())))
-        best: NDArray[np.int64] = ranks[np.argsort(np.bincount(places, weights), kind="stable")[::-1]]
-        return best & (2**_ID_BITS - 1)
+        best = ranks[np.argsort(np.bincount(places, weights), kind="stable")[::-1]]
+        return np.asarray(best & (2**_ID_BITS - 1), np.int64)
 
     def coverage(self, memory: Memory, packed_terms: bytes) -> float:
         """The share of the query's known terms, by weight, that a memory holds."""

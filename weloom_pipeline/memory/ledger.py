@@ -18,7 +18,9 @@ AMONG = "in (select value from json_each(?))"
 
 def select(space: Space, clauses: str, *values: object) -> list[Memory]:
     """Memories of this partition, without their evidence. `clauses` continues a `where` over `memories m`."""
-    statement = f"select {COLUMNS} from memories m where m.partition_id = ? and {clauses}"
+    # Given a list of ids, SQLite would still walk the partition's index unless the plus forbids it.
+    plus = "+" if clauses.startswith("memory_id in") else ""
+    statement = f"select {COLUMNS} from memories m where {plus}m.partition_id = ? and {clauses}"
     return [Memory(*row) for row in rows(space.db, statement, space.id, *values)]
 
 

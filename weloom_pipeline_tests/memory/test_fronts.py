@@ -190,7 +190,9 @@ def test_a_real_mcp_client_drives_the_stdio_server(home):
             assert await call("archive_search", query="备用钥匙", **whale) == {"messages": []}
             assert await call("report_search", query="林晓雨") == {"reports": []}
 
-    asyncio.run(drive())
+    # The browser fixture keeps an event loop running in this thread.
+    with ThreadPoolExecutor(1) as thread:
+        thread.submit(asyncio.run, drive()).result()
 
 
 def test_the_migration_steps_from_the_shell(home):
