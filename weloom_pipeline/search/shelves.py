@@ -125,9 +125,8 @@ class Shelf:
         """The scenes that hold an allowed message."""
 
         def make() -> Mask:
-            if limits == Limits():
-                return self.index.is_live[self.scene_edges[:-1]]
-            is_open: Mask = np.logical_or.reduceat(self.allowed(limits), self.scene_edges[:-1])
+            allowed, firsts = self.allowed(limits), self.scene_edges[:-1]
+            is_open: Mask = allowed[firsts] if limits == Limits() else np.logical_or.reduceat(allowed, firsts)
             return is_open
 
         return self.kept(("scenes", limits), make)
