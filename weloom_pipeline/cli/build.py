@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Sequence
+from contextlib import nullcontext
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -18,19 +19,31 @@ UseApi = Annotated[bool, typer.Option("--use-api", help="Also have the model enr
 
 
 def run(
-    settings: Settings, job: str, config: dict[str, dict[str, Any]], assets: Sequence[str] | None = None
+    settings: Settings,
+    job: str,
+    config: dict[str, dict[str, Any]],
+    assets: Sequence[str] | None = None,
+    parse_early: Sequence[Path] | None = None,
 ) -> dict[str, dict[str, Any]]:
-    with progress_bar() as progress:
+    from weloom_pipeline.stages.head_start import head_start
+    from weloom_pipeline.store.files import run_lock
+
+    with (
+        progress_bar() as progress,
+        run_lock(settings.storage_dir, progress),
+        nullcontext() if parse_early is None else head_start(settings, parse_early, progress) as collect,
+    ):
         progress("Starting", 0, 1)
         from weloom_pipeline.defs.instance import run_job
 
         progress("Starting", 1, 1)
-        return run_job(settings, job, config, progress, assets)
+        return run_job(settings, job, config, progress, assets, collect)
 
 
 def build_archive(settings: Settings, paths: Sequence[Path] = (), *, use_api: bool = False) -> dict[str, Any]:
     """Build, without starting Dagster if there is nothing to do, and sum the archive up."""
-    from weloom_pipeline.stages.pending import needs_build, offered_files, read_any, rejected_files
+    from weloom_pipeline.stages.head_start import WORTHWHILE_BYTES
+    from weloom_pipeline.stages.pending import changed_files, needs_build, offered_files, read_any, rejected_files
     from weloom_pipeline.store.owner import owner_questions
     from weloom_pipeline.store.record import opened, rows
 
@@ -40,7 +53,9 @@ def build_archive(settings: Settings, paths: Sequence[Path] = (), *, use_api: bo
         figures: dict[str, dict[str, Any]] = {}
         if use_api or needs_build(db, settings, offered):
             config: dict[str, dict[str, Any]] = {"raw_sessions": {"paths": [str(path) for path in paths]}}
-            figures = run(settings, "build", config | ({"style_profile": {"use_api": True}} if use_api else {}))
+            config |= {"style_profile": {"use_api": True}} if use_api else {}
+            is_large = sum(file.size for file in changed_files(db, settings, offered)) > WORTHWHILE_BYTES
+            figures = run(settings, "build", config, parse_early=paths if is_large else None)
         merged = figures.get("raw_messages", {})
         chats, messages = rows(db, "select count(*), coalesce(sum(message_count), 0) from sessions")[0]
         return {

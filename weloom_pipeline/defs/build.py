@@ -58,7 +58,10 @@ def raw_sessions(context: dg.AssetExecutionContext, config: ImportConfig, worksp
     paths = [Path(path) for path in config.paths] if config.reads_exports else None
     with plain_failures():
         finish_forgetting(workspace.settings, workspace.progress)
-        figures = steps.start_build(workspace.settings, paths, workspace.progress)
+        if workspace.head_start:
+            figures = workspace.head_start()
+        else:
+            figures = steps.start_build(workspace.settings, paths, workspace.progress)
     if paths is not None:
         # Nothing makes the exports, so without this they would show as missing for ever.
         context.log_event(dg.AssetMaterialization(exports.key, metadata={"files": figures["files offered"]}))

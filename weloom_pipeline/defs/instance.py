@@ -10,6 +10,7 @@ import dagster as dg
 from weloom_pipeline.defs.assembly import assemble
 from weloom_pipeline.progress import Progress, silent
 from weloom_pipeline.settings import Settings
+from weloom_pipeline.stages.head_start import Collect
 from weloom_pipeline.store.files import check_room, run_lock, write_text
 from weloom_pipeline.store.record import opened
 
@@ -54,13 +55,14 @@ def run_job(
     config: Mapping[str, Mapping[str, Any]] | None = None,
     progress: Progress = silent,
     assets: Sequence[str] | None = None,
+    head_start: Collect | None = None,
 ) -> dict[str, dict[str, Any]]:
     """Run a job, or some of its assets, here, where the UI will show it. `config` and the result go by asset.
 
     A failed step raises what it first raised.
     """
     check_room(instance_home(settings))
-    definition = assemble(lambda: settings, progress).resolve_job_def(job)
+    definition = assemble(lambda: settings, progress, head_start).resolve_job_def(job)
     run_config = {
         "ops": {name: {"config": dict(values)} for name, values in (config or {}).items()},
         "loggers": {"console": {"config": {"log_level": "CRITICAL"}}},

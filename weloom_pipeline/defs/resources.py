@@ -7,6 +7,7 @@ import dagster as dg
 
 from weloom_pipeline.progress import Progress
 from weloom_pipeline.settings import Settings
+from weloom_pipeline.stages.head_start import Collect
 from weloom_pipeline.store.files import run_lock
 
 
@@ -14,9 +15,13 @@ from weloom_pipeline.store.files import run_lock
 class Workspace:
     settings: Settings
     progress: Progress
+    head_start: Collect | None
+    """Set where the caller has already begun this run's first step."""
 
 
-def workspace_resource(settings: Callable[[], Settings], progress: Progress) -> dg.ResourceDefinition:
+def workspace_resource(
+    settings: Callable[[], Settings], progress: Progress, head_start: Collect | None
+) -> dg.ResourceDefinition:
     """Settings are read when a run starts and are no part of its config, so no key reaches Dagster's storage."""
 
     @dg.resource(description="The archive's folder, locked for the length of a run.")
@@ -28,7 +33,7 @@ def workspace_resource(settings: Callable[[], Settings], progress: Progress) -> 
                 _fail_if_killed(context.instance, holder.read_text(encoding="utf-8"))
             holder.write_text(context.run.run_id if context.run else "", encoding="utf-8")
             try:
-                yield Workspace(current, progress)
+                yield Workspace(current, progress, head_start)
             finally:
                 holder.unlink()
 

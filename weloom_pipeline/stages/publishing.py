@@ -71,7 +71,7 @@ def _write_ledger(work: Work, stored: int) -> None:
     ledger = {"read": merged["rows in"], "dropped": sum(merged["dropped"].values()), "stored": stored}
     earlier_secrets = 0 if work.state.rebuilds_all else get_meta(db, "secrets_indexed")
     set_meta(db, "ledger", json.dumps(ledger))
-    set_meta(db, "secrets_indexed", earlier_secrets + staging.get("secrets", int))
+    set_meta(db, "secrets_indexed", earlier_secrets + (staging.get("secrets", int) or 0))
     set_meta(db, "derivation", DERIVATION)
     set_meta(db, "settings_stamp", settings_stamp(work.settings))
 
