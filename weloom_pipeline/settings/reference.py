@@ -7,6 +7,7 @@ from typing import NamedTuple, get_args
 from msgspec import Meta
 
 from weloom_pipeline.settings.core import Settings
+from weloom_pipeline.settings.group import Group
 from weloom_pipeline.settings.loading import named_fields, nested_groups
 
 
@@ -17,7 +18,8 @@ class Described(NamedTuple):
 
 
 def described_groups() -> Iterator[tuple[str, list[Described]]]:
-    for group in (Settings, *nested_groups().values()):
+    groups: list[type[Group]] = [Settings, *nested_groups().values()]
+    for group in groups:
         listed = [
             Described(name, _written(field.default), _description(field.type)) for name, field in named_fields(group)
         ]

@@ -1,8 +1,10 @@
 """The columns of the frames that pass between the steps of a build."""
 
+from typing import Any
+
 import polars as pl
 
-_READING: dict[str, type[pl.DataType]] = {
+_READING: dict[str, Any] = {
     "source_id": pl.String,
     "msg_type": pl.String,
     "kind": pl.Int8,
