@@ -159,20 +159,20 @@ class Replier:
         """One call. None where the reply ran so long that it was ended here."""
         request = Request(messages=messages, tools=TOOLS if has_tools else (), max_tokens=_ANSWER_TOKENS, is_quick=True)
         self._trace.local_ms = self._trace.local_ms or self._elapsed()
-        bubbler, earlier, answer = Bubbler(self._plan, self._persona.name), len(self.reply.bubbles), None
+        bubbler, earlier, answer = self._bubbler(), len(self.reply.bubbles), None
         paid = self._client.usage
         try:
             with closing(self._events(request)) as events:
                 for event in events:
                     if isinstance(event, Retraction):
-                        bubbler = Bubbler(self._plan, self._persona.name)
+                        bubbler = self._bubbler()
                         if self.reply.bubbles[earlier:]:
                             yield from self._retracted(event.reason)
                             earlier = 0
                     elif isinstance(event, str):
                         yield from self._shown(bubbler.feed(event))
                         if bubbler.is_full:
-                            self._trace.notes.append("The reply ran far past this person's length and was ended.")
+                            self._trace.notes.append("The model wrote on past this person's reply, so it was ended.")
                             text, model = "\n".join(self.reply.bubbles[earlier:]), self._persona.settings.ai.model
                             self._save(request, Answer(text=text, model=model, usage=self._client.usage - paid))
                             return None
@@ -185,6 +185,9 @@ class Replier:
             if not self.reply.bubbles:
                 raise Unusable("The model's answer held nothing that could be sent as a message. Try again.")
         return answer
+
+    def _bubbler(self) -> Bubbler:
+        return Bubbler(self._plan, self._persona.name, self._persona.listener)
 
     def _events(self, request: Request) -> Generator[str | Retraction | Answer, None, None]:
         if self._cache_under is not None and (saved := self._client.cache.get(request, self._cache_under)):

@@ -50,22 +50,26 @@ def plan_reply(voice: Voice, samples: Sequence[Turn], seed: str, recent: Sequenc
 class Bubbler:
     """Cuts streamed text into bubbles. How the text was cut into pieces on its way makes no difference."""
 
-    def __init__(self, plan: Plan, name: str) -> None:
-        self._plan, self._label = plan, re.compile(rf"^(?:{re.escape(name)}|回复|Reply)\s*[:：]\s*")
+    def __init__(self, plan: Plan, name: str, listener: str) -> None:
+        self._plan = plan
+        self._label = re.compile(rf"^(?:{re.escape(name)}|回复|Reply|(?P<listener>{re.escape(listener)}))\s*[:：]\s*")
         self._pending = ""
-        self._count = 0
+        self._left = plan.bubbles + _SPARE_BUBBLES
+        self._has_spoken = False
 
     @property
     def is_full(self) -> bool:
-        """Whether the reply has run so far past the plan that the rest is not wanted."""
-        return self._count >= self._plan.bubbles + _SPARE_BUBBLES
+        """Whether the reply has run far past the plan, or on into the listener's answer."""
+        return self._left <= 0
 
     def feed(self, text: str) -> Iterator[str]:
         self._pending += text
         while not self.is_full and (cut := self._next_cut()):
             raw, self._pending = self._pending[:cut], self._pending[cut:]
-            if bubble := self._tidied(raw):
-                self._count += 1
+            if self._has_spoken and (label := self._label.match(raw.strip())) and label["listener"]:
+                self._left = 0
+            elif bubble := self._tidied(raw):
+                self._left, self._has_spoken = self._left - 1, True
                 yield bubble
 
     def flush(self) -> Iterator[str]:

@@ -18,7 +18,7 @@ BRIEF = Plan(2, 5, 16, ends_bare=True, marks=[], emoji=[], never_uses_emoji=True
 
 
 def cut(pieces, plan=BRIEF):
-    bubbler = Bubbler(plan, "妈妈")
+    bubbler = Bubbler(plan, "妈妈", "沈知遥")
     return [bubble for piece in pieces for bubble in bubbler.feed(piece)] + list(bubbler.flush())
 
 
@@ -62,6 +62,7 @@ def test_an_english_speaker_gets_an_english_prompt(home, model):
             ["我今天去了菜场", "买了很多新鲜的菜", "有青菜也有萝卜，还有一条鱼"],
         ),
         ("一共花了1,200.50元整整一个月的菜钱呢", ["一共花了1,200.50元整整一个月的菜钱呢"]),
+        ("早点睡\n沈知遥: 好的\n妈妈: 乖", ["早点睡"]),
         ("嗯。。。\n3.5折", ["嗯。。。", "3.5折"]),
         ("好\n" * 20, ["好"] * 6),
     ],
