@@ -11,7 +11,7 @@ from weloom_pipeline.errors import NotFound, WeLoomError
 from weloom_pipeline.memory.model import Domain, Space
 from weloom_pipeline.sources.events import event_chat, event_row
 from weloom_pipeline.sources.rows import Chat, Row
-from weloom_pipeline.store.messages import Message, select_messages
+from weloom_pipeline.store.messages import IS_EVENT, Message, select_messages
 from weloom_pipeline.store.partitions import CHAT_PARTITION, DEFAULT, assign_chat, partition_of
 from weloom_pipeline.store.record import Connection, reserve, rows, value
 from weloom_pipeline.text.secrets import MASK, has_secret
@@ -21,8 +21,6 @@ Role = Literal["user", "assistant", "tool", "system"]
 Category = Literal["conversation", "persona", "reference"]
 
 EVENT_LIMIT = 200_000
-# Spelt as in the index `message_rows_by_event`.
-IS_EVENT = "msg_type in ('user', 'assistant', 'tool', 'system')"
 _IN_SPACE = f"{CHAT_PARTITION.format('m.chat_id')} = ?"
 
 

@@ -8,15 +8,16 @@ from collections.abc import Iterable, Mapping
 import numpy as np
 import polars as pl
 
-from weloom_pipeline.sources.events import PLATFORM, ROLES
+from weloom_pipeline.sources.events import PLATFORM
 from weloom_pipeline.sources.rows import Part
+from weloom_pipeline.store.messages import IS_EVENT
 from weloom_pipeline.store.record import Connection, rows, value
 from weloom_pipeline.text.secrets import MASK
 
 _RECORDED = f"""
     select source_id, source_account_id, create_time, msg_type, kind, content, raw_ref is null
     from message_rows indexed by message_rows_by_event cross join sessions using (chat_id)
-    where source_id in (select value from json_each(?)) and msg_type in {ROLES} and platform = '{PLATFORM}'"""
+    where source_id in (select value from json_each(?)) and {IS_EVENT} and platform = '{PLATFORM}'"""
 
 
 class EventLedger:

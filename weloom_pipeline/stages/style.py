@@ -21,7 +21,7 @@ from weloom_pipeline.store.segments import Index, load_index
 from weloom_pipeline.transforms.style import Habits, distinctive_phrases, habits_by
 from weloom_pipeline.vocabulary import OWNER, Flag
 
-PROFILE_BURSTS = 5000
+PROFILE_BURSTS = 3000
 _CONTACTS, _BURSTS_A_CONTACT, _FACTS = 30, 200, 40
 
 

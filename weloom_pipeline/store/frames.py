@@ -8,8 +8,9 @@ import polars as pl
 
 from weloom_pipeline.store.record import Connection
 
-_ROWS_A_STATEMENT = 256
-_ROWS_A_SLICE = 32 * _ROWS_A_STATEMENT
+# apsw does not cache a statement of more than 16 KB, which a few more rows would make.
+_ROWS_A_STATEMENT = 384
+_ROWS_A_SLICE = 8 * _ROWS_A_STATEMENT
 
 
 def read_frame(db: Connection, schema: Mapping[str, Any], statement: str, *values: Any) -> pl.DataFrame:

@@ -8,6 +8,9 @@ from msgspec import Struct
 from weloom_pipeline.errors import NotFound
 from weloom_pipeline.store.record import Connection, rows
 
+IS_EVENT = "(msg_type = 'user' or msg_type = 'assistant' or msg_type = 'tool' or msg_type = 'system')"
+"""Spelt as in the index `message_rows_by_event`, so that a query can use it."""
+
 
 class Message(Struct, frozen=True):
     """One message as every reader sees it. `text` is empty where cleaning dropped it, as for a picture."""

@@ -25,7 +25,9 @@ def clean(messages: pl.DataFrame) -> pl.DataFrame:
     """`CLEANED` columns for messages given in chat and time order."""
     original = messages.select(pl.coalesce("words", "content")).to_series()
     text = _normalise(original.fill_null(""))
-    masked = _mask_answers(messages, _where(text, text.str.contains(SUSPECT), _mask))
+    is_suspect = text.str.contains(SUSPECT)
+    asks = is_suspect.clone().scatter(is_suspect.arg_true(), text.filter(is_suspect).str.contains(ASKS_FOR_SECRET))
+    masked = _mask_answers(messages, _where(text, is_suspect, _mask), asks)
     quoted = _where(
         messages["quoted"], messages["quoted"].is_not_null(), lambda quotes: _mask_quotes(_normalise(quotes))
     )
@@ -88,13 +90,15 @@ def _mask_quotes(quotes: pl.Series) -> pl.Series:
     return _mask(quotes).str.replace(BARE_SECRET, MASK)
 
 
-def _mask_answers(messages: pl.DataFrame, texts: pl.Series) -> pl.Series:
+def _mask_answers(messages: pl.DataFrame, texts: pl.Series, asks: pl.Series) -> pl.Series:
     """Mask a bare code sent just before or after a message about a password."""
+    if not asks.any():
+        return texts
     time, place = pl.col("create_time"), pl.col("chat_id") * 2**20 + week_of(pl.col("create_time"))
     nearby = [
         pl.col("asks").shift(back) & (place == place.shift(back)) & ((time - time.shift(back)).abs() <= ANSWER_SECONDS)
         for back in (-1, *range(1, _ANSWER_MESSAGES + 1))
     ]
-    frame = messages.select("chat_id", "create_time", asks=texts.str.contains(ASKS_FOR_SECRET))
+    frame = messages.select("chat_id", "create_time", asks=asks)
     is_answer = frame.select(pl.any_horizontal(nearby).fill_null(False)).to_series()
     return _where(texts, is_answer, lambda answers: answers.str.replace(BARE_SECRET, MASK))

@@ -14,7 +14,9 @@ create table chat_partitions (
     partition_id integer not null
 ) strict;
 
-create index message_rows_by_event on message_rows (source_id) where msg_type in ('user', 'assistant', 'tool', 'system');
+create index message_rows_by_event on message_rows (source_id)
+    -- Not `in`, which makes every insert a quarter slower.
+    where msg_type = 'user' or msg_type = 'assistant' or msg_type = 'tool' or msg_type = 'system';
 
 -- One row a version: a change adds a row and closes the one before it.
 create table memories (
