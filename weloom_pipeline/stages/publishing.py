@@ -17,7 +17,16 @@ from weloom_pipeline.store import segments
 from weloom_pipeline.store.frames import insert_frame
 from weloom_pipeline.store.owner import settle_owner
 from weloom_pipeline.store.raw import keep_only
-from weloom_pipeline.store.record import Connection, bump_revision, get_meta, rows, set_meta, transaction, value
+from weloom_pipeline.store.record import (
+    Connection,
+    bump_revision,
+    flush_log,
+    get_meta,
+    rows,
+    set_meta,
+    transaction,
+    value,
+)
 from weloom_pipeline.transforms.columns import CLEANED, RECORDED, TURNS
 from weloom_pipeline.vocabulary import RECORDS_PER_BLOCK, WEEK, WEEK_START
 
@@ -29,7 +38,7 @@ def publish(work: Work) -> Figures:
     # Pages freed here held no forgotten words unless a segment says so, and zeroing them doubles the writing.
     db.pragma("secure_delete", "on" if value(db, "select max(must_purge) from segments") else "fast")
     db.pragma("cache_size", -32_000)
-    with transaction(db), ThreadPoolExecutor(1) as phrasing:
+    with transaction(db), ThreadPoolExecutor(1) as phrasing, ThreadPoolExecutor(1) as flushing:
         if get_meta(db, "revision") != work.state.revision:
             raise WeLoomError("The archive changed while this build was running. Nothing was lost: build again.")
         revision, before = bump_revision(db), value(db, "select count(*) from message_rows")
@@ -41,6 +50,7 @@ def publish(work: Work) -> Figures:
             if segment:
                 arrays, blocks, phrases = segment
                 segments.add_segment(db, arrays, blocks, phrases.result())
+            flushing.submit(flush_log, work.settings.db_path)
         _write_raw_blocks(work, pl.concat(used_refs))
         settle_owner(db, work.settings.owner_names)
         # Messages recorded while this build ran are left for the next.

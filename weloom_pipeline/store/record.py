@@ -1,5 +1,6 @@
 """Open the SQLite record, bring it to the current schema, and write to it in transactions."""
 
+import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -88,6 +89,12 @@ def snapshot(db: Connection) -> Iterator[None]:
     """Several reads that see one state of the archive, whatever a build commits meanwhile."""
     with transaction(db, "deferred"):
         yield
+
+
+def flush_log(path: Path) -> None:
+    """Send what a long transaction has written so far to the disk, so that its commit has little left to wait for."""
+    with path.with_name(f"{path.name}-wal").open("rb+") as log:
+        os.fsync(log.fileno())
 
 
 def rows(db: Connection, statement: str, *values: Any) -> list[Any]:

@@ -21,7 +21,8 @@ _CONFIG: dict[str, str | bool | int | float | list[str]] = {
     "autoinstall_known_extensions": False,
     "autoload_known_extensions": False,
     "memory_limit": "400MB",
-    # The file lives for seconds: compressing it would only cost time.
+    # The file lives for seconds: compressing or syncing it would only cost time.
+    "fsync_mode": "none",
     "force_compression": "uncompressed",
 }
 
