@@ -10,6 +10,8 @@ from weloom_pipeline.settings import Settings
 from weloom_pipeline.store.partitions import all_partitions, chosen_partition
 from weloom_pipeline.store.record import opened
 
+VERSION = "1"
+
 
 class ExtractConfig(dg.Config):
     limit: int = 20
@@ -23,7 +25,7 @@ class DreamConfig(dg.Config):
 
 
 @dg.asset(
-    deps=[serving_store], group_name="memory", kinds={"sqlite"},
+    deps=[serving_store], group_name="memory", kinds={"sqlite"}, code_version=VERSION,
     metadata=columns(
         memory_id="integer: One version of one thing known",
         kind="text: fact, preference, event, task, habit or summary",
@@ -38,7 +40,7 @@ def memories(config: ExtractConfig, workspace: Place) -> Result:
     from weloom_pipeline.memory.model import Space
 
     settings = workspace.settings
-    with plain_failures(), opened(settings.db_path) as db:
+    with plain_failures(), opened(settings.db_path, create=True) as db:
         space = Space(db, settings, chosen_partition(settings, config.persona, config.project))
         batch = queue.extract_pending(space, config.limit, retry=config.retry, progress=workspace.progress)
         failure = batch.model_error or embedding.catch_up(space)
@@ -48,14 +50,22 @@ def memories(config: ExtractConfig, workspace: Place) -> Result:
     return materialized(figures | {"pending": now.pending, "memories": now.memories} | warning)
 
 
-@dg.asset(deps=[memories], group_name="memory", kinds={"sqlite"})
+@dg.asset(
+    deps=[memories], group_name="memory", kinds={"sqlite"}, code_version=VERSION,
+    metadata=columns(
+        action="text: delete, merge, update, expire or fold, as the audit log has it",
+        reason="text: sensitive, garbled, duplicate, conflict, expired or folded",
+        memory_id="integer: The memory that stays, if one does",
+        related="json: The memories that were erased or closed",
+    ),
+)  # fmt: skip
 def memory_upkeep(config: DreamConfig, workspace: Place) -> Result:
-    """The dream, in every partition: fragments are folded, duplicates and conflicts settled, doubts expired."""
+    """The dream, in every partition: fragments are folded, duplicates and conflicts settled, stale items expired."""
     from weloom_pipeline.memory.dreaming import Chores, dream
     from weloom_pipeline.memory.model import Space
 
     changed: Counter[str] = Counter()
-    with plain_failures(), opened(workspace.settings.db_path) as db:
+    with plain_failures(), opened(workspace.settings.db_path, create=True) as db:
         for partition in all_partitions(db).values():
             changed.update(dream(Space(db, workspace.settings, partition), Chores(dry_run=config.dry_run)).counts)
     return materialized({"would change" if config.dry_run else "changed": dict(changed)})
