@@ -7,7 +7,7 @@ free pages. So this works on its SQLite files, row by row.
 import json
 import re
 from collections.abc import Collection, Iterator
-from contextlib import closing
+from contextlib import closing, suppress
 from pathlib import Path
 
 import apsw
@@ -34,7 +34,11 @@ def forget_in_runs(folder: Path, names: Collection[str], handles: Collection[str
     pattern = re.compile("|".join(f"(?<![A-Za-z0-9]){re.escape(text)}(?![A-Za-z0-9])" for text in wanted))
     spellings = {form.encode() for text in wanted for form in (text, json.dumps(text)[1:-1])}
     for path in sorted(folder.rglob("*.db")):
-        content = b"".join(file.read_bytes() for file in (path, Path(f"{path}-wal")) if file.exists())
+        # The log first: a running Dagster may move it into the file and delete it at any moment.
+        content = b""
+        with suppress(FileNotFoundError):
+            content = Path(f"{path}-wal").read_bytes()
+        content += path.read_bytes()
         if any(spelling in content for spelling in spellings):
             with closing(apsw.Connection(str(path))) as db:
                 db.set_busy_timeout(60_000)
