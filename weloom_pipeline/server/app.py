@@ -1,5 +1,6 @@
 """The HTTP service: the memory, archive search, the twins and the page, behind one set of guards."""
 
+import mimetypes
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from pathlib import Path
@@ -19,10 +20,14 @@ from weloom_pipeline.server.guards import Guards
 from weloom_pipeline.settings import Settings
 
 PAGE = Path(__file__).parent / "page"
+# Windows' registry often calls a script plain text, and a browser then refuses to run the page.
+_MEDIA_TYPES = {".html": "text/html", ".js": "text/javascript", ".css": "text/css", ".svg": "image/svg+xml"}
 
 
 def create_app(settings: Settings) -> FastAPI:
     """Creates an empty archive where there is none."""
+    for suffix, media_type in _MEDIA_TYPES.items():
+        mimetypes.add_type(media_type, suffix)
     pool, worker = Pool(settings.db_path), Worker(settings)
 
     @asynccontextmanager

@@ -1,5 +1,6 @@
 import asyncio
 import json
+import mimetypes
 import os
 import socket
 import sys
@@ -10,7 +11,9 @@ import httpx
 import mcp
 import pytest
 from fastapi.testclient import TestClient
+from typer.testing import CliRunner
 
+from weloom_pipeline.cli.app import app
 from weloom_pipeline.errors import WeLoomError
 from weloom_pipeline.server.app import create_app
 from weloom_pipeline.server.guards import BODY_LIMIT
@@ -195,7 +198,7 @@ def test_a_real_mcp_client_drives_the_stdio_server(home):
         thread.submit(asyncio.run, drive()).result()
 
 
-def test_the_migration_steps_from_the_shell(home):
+def test_the_migration_steps_from_the_shell(home, monkeypatch):
     home.env |= {"WELOOM_MEMORY_PERSONA": "whale", "WELOOM_MEMORY_PROJECT": "company"}
     event = {
         "event_id": "dsh:1",
@@ -210,9 +213,22 @@ def test_the_migration_steps_from_the_shell(home):
     (home.root / "persona.json").write_text('{"name": "鲸鱼", "style": "简短"}', encoding="utf-8-sig")
     (home.root / "task.json").write_text('{"goal": "个人网站", "pending": ["移动端"]}', encoding="utf-8")
     memory = ["memory", "--persona", "whale", "--project", "company"]
-    assert home.json(*memory, "extract", "--limit", 20)["actions"] == {"insert": 1}
-    home.run(*memory, "persona", "--file", "persona.json")
-    home.run(*memory, "checkpoint", "task.json", "--covered-event", "dsh:1", "--session", "s1")
-    context = home.run(*memory, "resume", "--query", "接下来要做什么", "--budget", 8000).stdout
+    monkeypatch.chdir(home.root)
+
+    def run(*arguments):
+        ended = CliRunner().invoke(app, arguments, env=home.env, catch_exceptions=False)
+        assert ended.exit_code == 0, ended.output
+        return ended.stdout
+
+    assert json.loads(run(*memory, "extract", "--limit", "20", "--json"))["actions"] == {"insert": 1}
+    run(*memory, "persona", "--file", "persona.json")
+    run(*memory, "checkpoint", "task.json", "--covered-event", "dsh:1", "--session", "s1")
+    context = run(*memory, "resume", "--query", "接下来要做什么", "--budget", "8000")
     assert all(part in context for part in ("鲸鱼", "移动端", "先测试再提交"))
-    assert home.run("memory", "recall", "先测试再提交").stdout == "Nothing.\n"
+    assert run("memory", "recall", "先测试再提交") == "Nothing.\n"
+
+
+def test_the_page_runs_where_the_system_calls_scripts_plain_text(request):
+    mimetypes.add_type("text/plain", ".js")
+    answer = request.getfixturevalue("client").get("/page/main.js")
+    assert answer.headers["content-type"].startswith("text/javascript")

@@ -1,6 +1,5 @@
 """The archive over HTTP: what the page shows, for any program to use."""
 
-import mimetypes
 import threading
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, suppress
@@ -14,10 +13,6 @@ from weloom_pipeline.server.archive_api import importing, messages, people, repo
 from weloom_pipeline.server.archive_api.jobs import Runner
 from weloom_pipeline.settings import Settings
 from weloom_pipeline.store.record import opened
-
-# Python takes these from Windows' registry, where scripts are often text/plain, and a browser then refuses the page's.
-for suffix, kind in {".js": "text/javascript", ".css": "text/css", ".svg": "image/svg+xml"}.items():
-    mimetypes.add_type(kind, suffix)
 
 
 def _warm_up(settings: Settings) -> None:
