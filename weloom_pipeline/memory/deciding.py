@@ -14,7 +14,7 @@ from weloom_pipeline.memory.times import dated, without_times
 from weloom_pipeline.store.record import rows
 
 EPISODIC = ("task", "event")
-_GIVEN_UP = re.compile(r"不再|戒|不.{1,12}了|no longer|any ?more|gave up|quit|stopped", re.IGNORECASE)
+_GIVEN_UP = re.compile(r"不再|戒|不.{1,12}了|no longer|any ?more|g[ai]ven? up|gone off|quit|stopped", re.IGNORECASE)
 _CLOSED_AS: dict[str, Status] = {"finish": "done", "cancel": "cancelled", "end": "superseded"}
 
 
@@ -199,11 +199,12 @@ def _end_habits(space: Space, decision: Decision) -> list[int]:
     if not new or decision.action == "skip" or (new.value, new.status) != ("dislike", "active"):
         return []
     thing = new.key.partition(":")[2]
+    denied = rf"(?:[不戒]|\b(?:never|no|not|avoid)\b)[^,， ]{{0,3}}(?: \w+)? ?{re.escape(thing)}"
     ended = [
         habit
         for habit in (similar(space, thing) if _GIVEN_UP.search(new.text) else [])
         if (habit.kind, habit.subject) == ("habit", new.subject) and thing in habit.value
-        if habit.confirmed_at <= new.valid_from and not _GIVEN_UP.search(habit.text)
+        if habit.confirmed_at <= new.valid_from and not re.search(denied, habit.text, re.IGNORECASE)
     ]
     for habit in ended:
         ledger.close(space, habit, "superseded", new.valid_from, new.memory_id)

@@ -8,16 +8,16 @@ from weloom_pipeline.text.terms import fold
 ATTRIBUTES = {
     "name": "full_name 名字 姓名 叫什么",
     "nickname": "call_me preferred_name 称呼 昵称 小名",
-    "residence": "address home city location live lives_in living 住址 地址 住在 居住地 住哪 城市",
+    "residence": "address home city location live lives_in living 住址 地址 住在 居住地 住哪 城市 坐标",
     "hometown": "birthplace origin 老家 家乡 籍贯 哪里人",
-    "employer": "company workplace works_at 公司 单位 上班 哪工作",
+    "employer": "company workplace works_at employed 公司 单位 上班 哪工作",
     "occupation": "job profession role title job_title 职业 工作 职位",
     "school": "university college 学校 大学 上学",
     "major": "专业",
     "grade": "年级",
     "age": "old 年龄 年纪 几岁 多大",
     "birthday": "birth_date date_of_birth born 生日 出生",
-    "marital_status": "relationship_status married single 婚姻 结婚 单身",
+    "marital_status": "relationship_status relationship married single dating 婚姻 结婚 单身 感情 对象 恋爱",
     "diet": "vegetarian 饮食 吃素",
     "height": "tall 身高",
     "weight": "体重",
@@ -34,10 +34,17 @@ ATTRIBUTES = {
 # Keys that a person has many of, written `family:thing`, and the words that ask for them.
 FAMILIES = {
     "likes": "喜欢 爱好 偏好 口味 like favorite hobby prefer",
-    "allergy": "过敏 忌口 allergy allergic",
+    "allergy": "过敏 忌口 不能吃 allergy allergic",
     "health": "健康 身体 病 health condition",
     "pet": "宠物 pet",
     "task": "待办 计划 安排 任务 接下来 todo plan task",
+}
+# Words that ask for a key without being a spelling of it.
+_ALSO_ASKED_BY = {
+    "employer": "work job 工作",
+    "school": "study 毕业",
+    "occupation": "work living 干什么 做什么",
+    "marital_status": "partner",
 }
 _CANONICAL = {alias: key for key, aliases in ATTRIBUTES.items() for alias in aliases.split()}
 _NOISE = re.compile(r"^(?:(?:user|my|current|preferred|preference|fact|profile)s?_|(?:用户|我)的?_?)+(?=.)")
@@ -55,7 +62,8 @@ def normal_key(key: str) -> str:
 
 def key_words(key: str) -> str:
     name = key.partition(":")[0]
-    return FAMILIES.get(name) or ("" if ":" in key else f"{name} {ATTRIBUTES.get(name, '')}".replace("_", " "))
+    words = f"{name} {ATTRIBUTES.get(name, '')} {_ALSO_ASKED_BY.get(name, '')}"
+    return FAMILIES.get(name) or ("" if ":" in key else words.replace("_", " "))
 
 
 def tokens(text: str) -> list[str]:

@@ -11,6 +11,8 @@ from numpy.typing import NDArray
 
 from weloom_pipeline.memory.keys import key_words
 from weloom_pipeline.memory.model import Memory
+from weloom_pipeline.memory.rules.cues import words_for
+from weloom_pipeline.search.thesaurus import related
 from weloom_pipeline.store.record import Connection, rows, value
 from weloom_pipeline.text.terms import POSITION_BITS, fold, split
 
@@ -47,8 +49,17 @@ def shares_a_word(query: str, text: str) -> bool:
     return bool(alone.keys() & terms_of(query).keys() & terms_of(text).keys())
 
 
+def related_words(query: str) -> str:
+    """What a memory might say in place of the query's words: 跑步 for 运动."""
+    folded = fold(query[:200])
+    pairs = (folded[at : at + 2] for at in range(len(folded) - 1))
+    words = [*re.findall("[a-z]{3,}", folded), *(pair for pair in pairs if not pair.isascii())]
+    return " ".join(dict.fromkeys(other for word in words for other in related(word)))
+
+
 def searchable_text(memory: Memory) -> str:
-    return f"{memory.text}\n{key_words(memory.key)}\n{memory.emotion or ''}"
+    feeling = "讨厌 不喜欢 hate dislike" if memory.value == "dislike" else memory.emotion or ""
+    return "\n".join((memory.text, key_words(memory.key), words_for(memory.subject), feeling))
 
 
 def add(db: Connection, partition_id: int, memory: Memory) -> None:
@@ -126,7 +137,10 @@ class Lookup:
         """The share of the query's known terms, by weight, that a memory holds."""
         held = self.terms.keys() & np.frombuffer(packed_terms, "<i8").tolist()
         is_slight = all(self.terms[term] < PAIR_WEIGHT for term in held)
-        if not held or (is_slight and not shares_a_word(self.query, searchable_text(memory))):
+        # 我戒烟了 is kept under 烟, though neither 戒烟 nor 抽烟 has it as a word of its own.
+        thing = memory.key.partition(":")[2]
+        is_named = bool(thing) and thing in self.query
+        if not held or (is_slight and not is_named and not shares_a_word(self.query, searchable_text(memory))):
             return 0
         known = sum(weight for term, weight in self.weights.items() if term > 0)
         return sum(self.weights[term] for term in held) / known

@@ -15,16 +15,19 @@ from weloom_pipeline.memory import audit, keywords, ledger, vectors
 from weloom_pipeline.memory.embedding import embed_query
 from weloom_pipeline.memory.forgetting import drop_misattributed
 from weloom_pipeline.memory.model import DAY, Domain, Memory, MemoryKind, Space
+from weloom_pipeline.memory.rules.cues import PROMISE, subject_asked
 from weloom_pipeline.memory.times import undated
 from weloom_pipeline.search.results import Hit, Scope
 from weloom_pipeline.search.searcher import Searcher
 from weloom_pipeline.store.partitions import chats_in
 from weloom_pipeline.store.record import rows, snapshot
+from weloom_pipeline.text.terms import fold
 
 WEIGHTS = {
     "keyword": 0.45,
     "vector": 0.3,
     "trigger": 0.5,
+    "subject": 0.1,
     "domain": 0.1,
     "importance": 0.07,
     "recency": 0.04,
@@ -33,8 +36,9 @@ WEIGHTS = {
 _CANDIDATES = 40
 # Unrelated hashed vectors agree this much by chance, in a large memory.
 _CHANCE_SIMILARITY = 0.25
+# A related word counts for this much of the word that was asked for.
+_RELATED_SHARE = 0.4
 _HALF_LIFE = 90 * DAY
-_PROMISE = re.compile(r"约定|答应|承诺|保证|说好|promis|agreed", re.IGNORECASE)
 
 
 class Question(Struct, frozen=True, kw_only=True):
@@ -89,6 +93,7 @@ def find(space: Space, question: Question, only: str = "1") -> list[Recalled]:
     """`only` is a further SQL condition on `memories m`."""
     drop_misattributed(space.db)
     query, wanted = question.query[:2000], max(_CANDIDATES, 2 * question.top_k)
+    subject = subject_asked(fold(query))
     hashed, embedded = vectors.hashed(query), embed_query(space.settings, query)
     spaces = {vectors.HASHED: hashed} | ({} if embedded is None else {vectors.model_name(space.settings): embedded})
     with snapshot(space.db):
@@ -98,12 +103,18 @@ def find(space: Space, question: Question, only: str = "1") -> list[Recalled]:
             # Hashed vectors are made of the keywords, so they add candidates only where those ran short.
             if model != vectors.HASHED or (len(found) < question.top_k and lookup.terms):
                 found |= _admitted(space, question, only, [vectors.nearest(space, model, vector, 400)], wanted)
+        coverage = {number: lookup.coverage(*match) for number, match in found.items()}
+        if sum(map(bool, coverage.values())) < question.top_k and (others := keywords.related_words(query)):
+            wider = keywords.Lookup(space.db, space.id, others)
+            for number, match in _admitted(space, question, only, wider.pages(), wanted).items():
+                found[number] = match
+                coverage[number] = coverage.get(number) or _RELATED_SHARE * wider.coverage(*match)
         closeness: dict[int, float] = {}
         for model, vector in spaces.items():
             closeness |= vectors.similarities(space.db, model, vector, list(found))
         scored = [
-            (_signals(memory, question, lookup.coverage(memory, terms), closeness.get(number, 0)), memory)
-            for number, (memory, terms) in found.items()
+            (_signals(memory, question, subject, coverage[number], closeness.get(number, 0)), memory)
+            for number, (memory, _) in found.items()
         ]
         floor = 0.3 * max((_relevance(signals) for signals, _ in scored), default=0)
         scored = [(signals, memory) for signals, memory in scored if _relevance(signals) > floor]
@@ -146,12 +157,15 @@ def _admitted(
     return found
 
 
-def _signals(memory: Memory, question: Question, coverage: float, closeness: float) -> dict[str, float]:
+def _signals(
+    memory: Memory, question: Question, subject: str | None, coverage: float, closeness: float
+) -> dict[str, float]:
     age = abs((question.as_of or time.time()) - memory.confirmed_at)
     strengths = {
         "keyword": coverage,
         "vector": max(closeness, 0) if coverage or closeness > _CHANCE_SIMILARITY else 0,
         "trigger": bool(memory.trigger) and keywords.sets_off(memory.trigger, question.query[:2000]),
+        "subject": memory.subject == subject,
         "domain": memory.domain == question.primary_domain,
         "importance": memory.importance,
         "recency": math.pow(0.5, age / _HALF_LIFE),
@@ -170,7 +184,7 @@ def shown(space: Space, memory: Memory, as_of: int | None = None) -> Memory:
         memory = replace(memory, evidence=[quote for quote in memory.evidence if quote.said_at <= as_of])
     happened = memory.happens_at or memory.valid_from
     is_old = (as_of or time.time()) - happened > space.settings.memory.gist_days * DAY
-    if memory.kind != "event" or not is_old or _PROMISE.search(memory.text):
+    if memory.kind != "event" or not is_old or PROMISE.search(memory.text):
         return memory
     text = undated(memory.text)
     opening = re.match(r"(?:\W*(?:[!-~]+|\w)){1,8}?(?:[^，,。；;]*?(?=[，,。；;]|$))", text)

@@ -6,9 +6,10 @@ from datetime import tzinfo
 from msgspec.structs import replace
 
 from weloom_pipeline.memory.model import USER, Candidate, Domain, Source
-from weloom_pipeline.memory.rules import cues, doings
+from weloom_pipeline.memory.rules import cues, doings, things
 from weloom_pipeline.memory.rules.clauses import OTHER, Sentence, sentences
 from weloom_pipeline.memory.rules.statements import self_description, statement
+from weloom_pipeline.text.terms import fold
 
 _MOST_CANDIDATES = 50
 _NOTE = re.compile(
@@ -30,16 +31,16 @@ _TO_FIRST_PERSON = {
 def extract(source: Source, zone: tzinfo) -> list[Candidate]:
     found = _listed_tasks(source, zone)
     for sentence in [] if found else sentences(source, zone):
-        found += _read(sentence)
+        found += _read(sentence, fold(source.text[:500]))
         if len(found) >= _MOST_CANDIDATES:
             break
     return found or _agreed(source, zone)
 
 
-def _read(sentence: Sentence) -> list[Candidate]:
+def _read(sentence: Sentence, message: str) -> list[Candidate]:
     if cues.UNREAL.search(sentence.plain):
         return []
-    facts = _facts(sentence)
+    facts = _facts(sentence, message)
     if any(fact.key == "nickname" for fact in facts):
         found = facts
     elif whole := doings.directive(sentence) or doings.routine(sentence) or doings.change_of_plan(sentence):
@@ -78,7 +79,7 @@ def _domain(candidate: Candidate) -> Domain:
     return "work" if candidate.key in ("employer", "occupation") else cues.domain_of(candidate.text.lower())
 
 
-def _facts(sentence: Sentence) -> list[Candidate]:
+def _facts(sentence: Sentence, message: str) -> list[Candidate]:
     """A clause with no subject of its own is about whoever the one before it was about."""
     found: list[Candidate] = []
     subject, words, has_stranger, is_linked = None, "", False, False
@@ -88,14 +89,23 @@ def _facts(sentence: Sentence) -> list[Candidate]:
             subject, words = clause.subject, clause.subject_words
         is_nickname = re.search("叫我|喊我|称呼我|call me", clause.plain)
         is_sure = bool(clause.subject or is_linked)
-        fact = statement(clause, USER if is_nickname else subject, is_sure) if is_nickname or subject != OTHER else None
+        about = USER if is_nickname else subject
+        fact = None if about == OTHER else statement(clause, about, is_sure, message)
         is_linked = bool(fact and not fact.key.startswith("pet:")) or not clause.predicate
         if fact and not (subject is None and has_stranger):
             prefix = "" if clause.subject == subject or subject is None else words + " " * words.isascii()
             found.append(replace(fact, text=prefix + fact.text))
         # 小王换工作了，住在北京: an unknown opening may be someone's name.
-        has_stranger = has_stranger or (not fact and len(clause.predicate) > 4)
-    return found
+        has_stranger = has_stranger or (not fact and _may_name_someone(clause.predicate))
+    # 从腾讯离职，下家是美团: the new value closes the old one by itself.
+    stated = {(fact.subject, fact.key) for fact in found if fact.effect == "state"}
+    return [fact for fact in found if fact.effect == "state" or (fact.subject, fact.key) not in stated]
+
+
+def _may_name_someone(words: str) -> bool:
+    if len(words) <= 4 or words.isascii():
+        return len(words) > 4
+    return things.opens_with_someone(words) or things.word_classes(words)[0][1][0] not in "vdp"
 
 
 def _note(sentence: Sentence) -> Candidate | None:

@@ -2,34 +2,61 @@
 
 import re
 
-from weloom_pipeline.memory.model import Domain
+from weloom_pipeline.memory.model import USER, Domain
 
 RELATIVES = {
     "mother_in_law": "婆婆|岳母|丈母娘|mother-in-law",
     "father_in_law": "公公|岳父|老丈人|father-in-law",
-    "grandmother": "奶奶|外婆|姥姥|grandmother|grandma|granny",
-    "grandfather": "爷爷|外公|姥爷|grandfather|grandpa",
+    "grandmother": "奶奶|grandmother|grandma|granny|nana",
+    "grandfather": "爷爷|grandfather|grandpa|grandd?ad",
+    "maternal_grandmother": "外婆|姥姥",
+    "maternal_grandfather": "外公|姥爷",
     "parents": "爸妈|父母|parents",
     "mother": "妈妈|老妈|母亲|妈|mother|mom|mum",
     "father": "爸爸|老爸|父亲|爸|father|dad",
-    "daughter": "[大小二]?女儿|闺女|daughter",
-    "son": "[大小二]?儿子|son",
+    "daughter": "女儿|闺女|daughter",
+    "elder_daughter": "大(?:女儿|闺女)|(?:older|elder|eldest) daughter",
+    "younger_daughter": "[小二](?:女儿|闺女)|younge(?:r|st) daughter",
+    "son": "儿子|son",
+    "elder_son": "大儿子|(?:older|elder|eldest) son",
+    "younger_son": "[小二]儿子|younge(?:r|st) son",
     "child": "孩子|小孩|宝宝|娃|kids?|child(?:ren)?|baby|twins",
     "wife": "老婆|妻子|媳妇儿?|太太|wife",
     "husband": "老公|丈夫|先生|husband",
-    "partner": "[女男]朋友|[女男]友|对象|爱人|girlfriend|boyfriend|partner|fiancee?",
-    "sister": "姐姐|妹妹|姐|妹|sister",
-    "brother": "哥哥|弟弟|哥|弟|brother",
-    "relative": "[表堂][哥姐弟妹]|舅舅|叔叔|姑姑|小姨|侄[子女]|外甥女?|孙[子女]|aunt|uncle|cousin|niece|nephew"
+    "partner": "[女男]朋友|[女男]友|对象|爱人|那口子|老伴儿?|girlfriend|boyfriend|partner|fiancee?",
+    "elder_sister": "姐姐|姐|(?:older|elder|big) sister",
+    "younger_sister": "妹妹|妹|(?:younger|little) sister",
+    "elder_brother": "哥哥|哥|(?:older|elder|big) brother",
+    "younger_brother": "弟弟|弟|(?:younger|little) brother",
+    "sister": "sister",
+    "brother": "brother",
+    "relative": "[表堂][哥姐弟妹]|舅舅|舅妈|叔叔|姑姑|[小大]姨|侄[子女]|外甥女?|孙[子女]|aunt|uncle|cousin|niece|nephew"
     "|grand(?:son|daughter)",
     "cat": "猫咪?|cat",
     "dog": "狗狗?|dog|puppy",
 }
 RELATIVE = "|".join(RELATIVES.values())
+_ALSO_CALLED = {
+    "mother": "妈妈 母亲",
+    "father": "爸爸 父亲",
+    "daughter": "女儿 孩子 child kid",
+    "son": "儿子 孩子 child kid",
+    "child": "孩子 kid",
+    "wife": "老婆 妻子 爱人 spouse",
+    "husband": "老公 丈夫 爱人 spouse",
+    "partner": "对象 爱人 老婆 老公",
+    "cat": "宠物 pet",
+    "dog": "宠物 pet",
+}
+ACQUAINTANCE = (
+    "同事|朋友|好友|闺蜜|发小|哥们儿?|同学|室友|舍友|邻居|房东|老板|领导|上司|导师|客户|前任|前[男女]友"
+    "|co-?worker|colleague|friend|buddy|mate|(?:room|flat|house|class|team)mate|neighbou?r|landlord|boss|manager"
+    "|client|ex"
+)
 EMOTIONS = {
     "sadness": "难过|伤心|哭|失落|心碎|难受|遗憾|去世|走了|不开心|沮丧|sad|cried|heartbroken|passed away|upset"
     "|miss(?:ed)? h",
-    "anger": "生气|气死|愤怒|吵架|吵了|恼火|烦死|angry|furious|annoyed|fight|argument",
+    "anger": "生气|郁闷|委屈|气死|愤怒|吵架|吵了|恼火|烦死|angry|furious|annoyed|fight|argument",
     "anxiety": "焦虑|紧张|担心|害怕|压力|慌|anxious|nervous|worried|scared|stress",
     "tiredness": "累|疲惫|exhausted|tired|burn(?:ed|t) out",
     "gratitude": "感动|感激|grateful|touched|thankful",
@@ -61,8 +88,12 @@ QUESTION = re.compile(
 UNREAL = re.compile(
     r"如果|要是|假如|假设|假装|假定|万一|倘若|就好了|恨不得|巴不得|希望我|真希望|梦[见到]|做梦|听说|据说"
     r"|传说|比如|例如|举个例|例句|扮演|设定"
+    r"|狗头|\bdoge\b|等(?:我|哪天|以后|将来|有).{1,10}[就再]|[中有发]了?.{1,5}[我,]我?就[去买辞]|下辈子|做白日梦"
+    r"|\b(?:some ?day|one day|were i|jk)\b|/s$"
+    r"|对(?:上班|工作|加班|学习|早起|周一|数学|开会|穷|.{0,2}[傻蠢].)过敏|住在.{0,2}[心梦]里"
+    r"|allergic to (?:mondays?|work|mornings?|people|stupid|meetings|bullshit)|live in (?:fear|hope|denial)"
     r"|开玩笑|骗你|才怪|小说里|故事里|电影里|剧里|台词|歌词|翻译|造句|以为|猜|差点|本来|原本"
-    r"|(?:[他她你]们?|别人|有人|大家|网上|书上|新闻)[也都还]?说"
+    r"|(?:[他她你]们?|别人|有人|的人|大家|网上|书上|新闻)[也都还]?说"
     r"|\b(?:if|unless|suppose|imagine|pretend|hypothetically|wish|dreamt|dreamed|kidding|joking"
     r"|for example|role-?play"
     r"|translate|apparently|rumou?r|would have|almost|in (?:the|my|this) (?:story|novel|movie|game))\b"
@@ -76,6 +107,7 @@ FORMER = re.compile(
     r"以前|曾经|原来|原先|之前|从前|过去|小时候|那时|当时|当年|[住待呆]过"
     r"|\b(?:used to|formerly|back then|as a (?:kid|child))\b"
 )
+PROMISE = re.compile(r"约定|答应|承诺|保证|说好|欠|promis|agreed|\bowe", re.IGNORECASE)
 _AGREEMENT = re.compile(
     r"^\W*(?:(?:哈+|嗯+|啊|哦|巧了)\W*)?(?:我也(?:是|一样|这样|喜欢|爱|去|要|不)|俺也一样|是的|是啊|对的"
     r"|对啊|对\W|对$|没错|就这么定|就按.{0,6}[办做来]|说定了|一言为定"
@@ -89,8 +121,25 @@ def is_agreement(text: str) -> bool:
 
 
 def relative_named(word: str) -> str | None:
+    """Two people never share a name, or what is said of one would replace what is known of the other."""
     word = word.lower()
-    return next((name for name, words in RELATIVES.items() if word == name or re.fullmatch(words, word)), None)
+    name = next((name for name, words in RELATIVES.items() if word == name or re.fullmatch(words, word)), None)
+    return word if name == "relative" else name
+
+
+def words_for(subject: str) -> str:
+    """What a question may call a relative, beside the word that was used."""
+    name = subject.rpartition("/")[2]
+    if name not in RELATIVES:
+        return ""
+    kin = name.rpartition("_")[2] if name.startswith(("elder", "younger", "maternal")) else name
+    return f"{kin.replace('_', ' ')} {_ALSO_CALLED.get(kin, '')}"
+
+
+def subject_asked(query: str) -> str | None:
+    if found := re.search(rf"(?<![a-z])(?:{RELATIVE})(?![a-z])", query):
+        return relative_named(found[0])
+    return USER if re.search(r"我|\b(?:i|my|me)\b", query) else None
 
 
 def emotion_in(text: str) -> str | None:

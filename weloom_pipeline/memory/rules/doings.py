@@ -10,7 +10,7 @@ from weloom_pipeline.text.dates import When
 
 _STANDING = re.compile(
     r"以后|今后|往后|从(?:现在|今天)[起开]|每次|一律|始终|永远|务必|默认|约定|说好|规矩|原则"
-    r"|(?:的时候|时),?.{0,6}(?:必须|一定|记得|不要|别|要|请)"
+    r"|(?:的时候|时),?.{0,6}(?:必须|一定|记得|不要|别|要|请)|^[给帮]我写.{1,10}(?:的时候|时)"
     r"|\b(?:from now on|going forward|in (?:the )?future|always|never|whenever|^when (?:you|i ask|writing)"
     r"|every time|by default|we agreed)\b"
 )
@@ -24,19 +24,21 @@ _ABOUT_ANSWERS = re.compile(
     r"回[答复]|代码|注释|解释|输出|称呼|\b(?:answers?|repl(?:y|ies)|respon(?:d|ses?)|code|explanations?)\b"
 )
 _WORK_RULE = re.compile(
-    r"^(?:请你?)?(?:回[答复]|代码|函数|提交|commit|文档|邮件|变量|输出).{0,10}?(?:必须|一定要|都要|要|尽量"
+    r"^(?:请你?)?写?(?:回[答复]|代码|函数|提交|commit|文档|邮件|变量|输出).{0,10}?(?:必须|一定要|都要|要|记得|尽量"
     r"|不要|别|请|[简短]|用[中英日]文)|^(?:别|不要)再?.{2,10}(?:回[复答]|叫|称呼)我"
     r"|^请?你?用[中英日]文(?:回[答复]|[和跟]我)"
     r"|^(?:please )?(?:keep (?:your )?(?:answers|replies|responses)|(?:reply|answer|respond)(?: to me)? in"
-    r"|do not use emoji)"
+    r"|(?:do not|stop) (?:use|using|add|adding|include) (?:emoji|bullet|markdown|.+ (?:when|in) your?\b))"
 )
 _LANGUAGE = re.compile(r"(?:用|说|讲|\bin )([中英日法德韩][文语]|english|chinese|japanese|french|german|spanish)")
 _ROUTINE = re.compile(
     r"每(?:隔?[一两三半]?个?)(?:天|日|晚|周|星期|礼拜|月|年|早|工作日)|每逢|天天(?=.{2})|习惯(?!了)"
-    r"|(?:通常|一般|总是(?!不)|经常|都会|坚持|从不)(?!般|来说|而言|情况)"
+    r"|(?<=[来前后上])必(?=[喝吃看做去])"
+    r"|(?:通常|一般|总是(?!不)|总[要会]|经常|都会|坚持|从不)(?!般|来说|而言|情况)"
     r"|\b(?:(?:every|each) (?:other )?(?:\w+day|day|morning|night|evening|week\w*|month|year|summer"
     r"|winter)|daily|weekly|usually|always"
-    r"|(?:once|twice|times) a (?:day|week|month)|on (?:\w+days|weekends))\b"
+    r"|(?:once|twice|times) a (?:day|week|month)|on weekends|(?:mon|tues|wednes|thurs|fri|satur"
+    r"|sun)days(?<!to mondays))\b"
 )
 _TRIGGER = re.compile(
     r"(?:每次|每当|以后|今后|凡是|^)(?:你|我|帮我|给我|在)*([^,]{2,14}?)(?:的时候|之?[时前后]|都|必须|一定"
@@ -52,7 +54,7 @@ _CHANGES: list[tuple[Effect, re.Pattern[str]]] = [
     (
         "move",
         re.compile(
-            r"(.{2,30}?)(?:[改挪调换]到|改[成在为]|推迟|延期|延后|提前到|推到"
+            r"(.{2,30}?)(?:[改挪调换]到|改[成在为]|改(?=[周下明后]|星期|礼拜)|推迟|延期|延后|提前到|推到"
             r"|\b(?:(?:is|was|has been|got) )?(?:moved|rescheduled|postponed|pushed)\b)"
             r"|(?:moved|rescheduled|postponed|pushed) (.+?) to\b"
         ),
@@ -60,7 +62,8 @@ _CHANGES: list[tuple[Effect, re.Pattern[str]]] = [
     (
         "cancel",
         re.compile(
-            r"(.{2,30}?)(?:取消了|不去了|不办了|不开了|\b(?:is|was|has been|got) (?:cancell?ed|called off))"
+            r"(.{2,30}?)(?:取消了|不去了|不办了|不开了|黄了$|泡汤了"
+            r"|\b(?:is|was|has been|got) (?:cancell?ed|called off|off$)|fell through)"
             r"|(?:取消了|cancell?ed |不去)(.{2,30}?)(?:了|$)"
         ),
     ),
@@ -68,8 +71,9 @@ _CHANGES: list[tuple[Effect, re.Pattern[str]]] = [
         "finish",
         re.compile(
             r"(.{2,30}?)(?:已经?)?(?:[做写打弄办开改交买][完好]了|完成了|搞定了|已完成"
+            r"|(?<![不没别])[交寄缴付](?:掉|过|出去)?了$"
             r"|\b(?:is|are) (?:done|finished))|(?:完成了|[做写]完了?|搞定了"
-            r"|(?:finished|completed|submitted) )(.{2,40})"
+            r"|(?:finished|completed|submitted|filed|renewed) )(.{2,40})"
         ),
     ),
 ]
@@ -92,13 +96,14 @@ _INTENT = re.compile(
 _IDLE = re.compile(
     r"^(?:去|先|再)?(?:睡|走|死|疯|哭|笑|吐|饿|累|想想|看看|试试|问|说|知道|了解|静静|休息|洗澡|吃饭"
     r"|上厕所|下线|崩溃|迟到|你|的是|不|一?[个份些点]|帮助|求)"
-    r"|^(?:grab|head|take a (?:nap|shower|break)|say|admit|be |go$|run$|think|see$|see about|try|know|ask"
+    r"|^(?:grab|head|take (?:a (?:nap|shower|break)|the (?:first|second|third|last|other)|that|it)|go with"
+    r"|say|admit|be |go$|run$|think|see$|see about|try|know|ask"
     r"|do (?:that|it|my best)|sleep|go to bed|let you|take a look|check it|get back|look|pass|die|wait"
     r"|have a look|miss|never)"
 )
 _ACTS = re.compile(
     r"[去到回来带接送陪找约见交发写做办买订取寄还缴付修考飞搬请给跟和开打看学练跑游上"
-    rf"签报改查整准完参提复联处安出入面聚吃喝体拿换续领]|{HEALTH}|会议|[周例年]会|评审|婚礼|航班|比赛|答辩"
+    rf"签报改查整准完参提复联处安出入面聚吃喝体拿换续领]|{HEALTH}|会议|[周例年]会|家长会|评审|婚礼|航班|比赛|答辩"
     r"|生日|培训|课|继续|弄|搞"
     r"|\b(?:\w+ing|have|has|meet|fly|leave|start|pick|call|pay|send|submit|book|buy|take|finish"
     r"|appointment|interview|flight|exam|wedding|party|dinner|lunch|review|class|play|concert|recital|game"
@@ -116,13 +121,13 @@ _REQUEST = re.compile(
     r"|(?:please|tell|write|show|give|find|explain|help|list|summari[sz]e|let)\b)"
 )
 _MILESTONE = re.compile(
-    r"去世|过世|走了|出生|生了|结婚|领证|求婚|分手|毕业|考[上过]|通过|录取|升职|涨薪|加薪|获奖|得奖|拿到"
+    r"去世|过世|走了|出生|生了|结婚|领证|求婚|分手|毕业|考[上过]|考了\d|送人了|通过|录取|升职|涨薪|加薪|获奖|得奖|拿到"
     r"|住院|出院|手术|骨折|车祸|搬家|买了.{0,4}房|签了|摔|第一次|吵了|吵架|上线了"
     r"|\b(?:passed|died|born|proposed|broke|graduated|promoted|accepted|won|surgery|signed|adopted"
     r"|first time|launched|offer|raise)\b"
 )
 _HAPPENED = re.compile(
-    r"没过|没考上|挂了|失败|被.{2,}|(?:[去到回来带接送陪见交写做办买考飞搬开看学跑爬逛玩打吃喝摔丢拿签聊]"
+    r"没过|没考上|挂了|失败|被.{2,}|(?:[去到回来带接送陪见交写做办买考飞搬开看学跑爬逛玩打吃喝摔丢拿签聊掉崴扭撞烫卖修]"
     r"|参加|完成|收到|遇到|认识|发烧|感冒|请假|加班|熬夜|累).{0,12}了|加班到|发烧|熬夜"
     r"|[和跟陪带].{1,8}[去吃看聊逛爬]|去.{2,}"
     r"|^(?:(?:and \w+(?: \w+)? )?(?:\w{2,}ed|went|met|had|got|paid|left|found|quit|was \w+ed|ran|saw|took"
@@ -162,7 +167,7 @@ def directive(sentence: Sentence) -> Candidate | None:
         is_addressed
         and _STANDING.search(plain)
         and (_DIRECTIVE.search(plain) or _OPENS_AS_RULE.match(plain))
-        and len(plain) > 7
+        and len(plain) > 5
     )
     if not (is_order or (sentence.is_to_assistant and _WORK_RULE.match(plain))) or re.search(
         "再[说聊]|never mind|[总永]远?[是都]会", plain
@@ -174,7 +179,9 @@ def directive(sentence: Sentence) -> Candidate | None:
         plain,
     ):
         return None
-    if not (sentence.is_to_assistant or re.search("约定|说好|agreed", plain)):
+    # Between friends, 说好了 alone settles one occasion.
+    is_agreed = re.search("约定|说好|agreed", plain) and re.search("以后|今后|每|always|never|every|from now", plain)
+    if not (sentence.is_to_assistant or is_agreed):
         return None
     if (language := _LANGUAGE.search(plain)) and not re.search("注释|代码|邮件|文档|comment|commit|mail", plain):
         return _timed("habit", sentence, None, key="response_language", value=language[1], importance=0.9)
@@ -203,7 +210,7 @@ def routine(sentence: Sentence) -> Candidate | None:
     is_own = (
         doer
         or re.search(r"\bi\b|(?<!告诉|.[给跟叫])我", plain)
-        or (not plain.isascii() and found.start() < 4 and _ACTS.search(plain) and _is_about_self(sentence))
+        or (not plain.isascii() and found.start() < 5 and _ACTS.search(plain) and _is_about_self(sentence))
     )
     if not is_own or len(plain) - len(found[0]) < 4 or re.search("都是|一样|wonder|forget", plain):
         return None
@@ -216,7 +223,7 @@ def change_of_plan(sentence: Sentence) -> Candidate | None:
             found = pattern.match(clause.predicate)
             if not found or clause.subject == OTHER or _REQUEST.match(clause.plain) or _NOT_MINE.search(clause.plain):
                 continue
-            what = re.sub(r"^[把的]|已经?$", "", found[1] or found[2])
+            what = re.sub(r"^[把的]|已经?$|[那这]边$", "", found[1] or found[2])
             if (effect == "move" and not sentence.future) or re.search(r"[没未]|\bnot\b|^(?:have|has|i)\s*$", what):
                 continue
             when = (sentence.future[-1] if effect != "finish" else sentence.past[0]) if sentence.future else None
@@ -234,6 +241,9 @@ def plan(sentence: Sentence) -> Candidate | None:
         is_ahead = when is not None and (when.start.timestamp() > sentence.said_at or when.grain in ("hour", "minute"))
         if not (is_meant or (is_ahead and _is_arranged(sentence, doer))):
             return None
+    if "欠" in plain and not re.search("还|前", plain):
+        # 今天辛苦了 我欠你一顿火锅 is not due today.
+        when = None
     is_weighty = re.search(f"{HEALTH}|{RELATIVE}|截止|deadline|答应|promis", plain)
     return _timed("task", sentence, when, importance=0.75 if is_weighty else 0.6)
 
@@ -246,15 +256,18 @@ def _is_over(when: When, said_at: int) -> bool:
 
 
 def _is_intent(clause: Clause, doer: str | None, when: When | None) -> bool:
-    found = _INTENT.match(re.sub("^.{0,4}?[之以]?前(?=[要得必需])|^之?前", "", clause.predicate))
+    found = _INTENT.match(
+        re.sub("^.{0,4}?[之以]?前(?=[要得必需])|^之?前|^回头|^改天|^抽空|^过[两几]天", "", clause.predicate)
+    )
     if not found or clause.subject == OTHER or _IDLE.match(what := found["v"] or found["w"]):
         return False
+    is_chore = bool(re.match("(?:回头|改天|抽空)[得要]|过[两几]天[得要去]", clause.predicate))
     is_firm = (
         when
         or not re.match("要|想|得|需要|will", found[0])
         or (doer and _ACTS.search(what) and len(what) > 3 + 9 * what.isascii())
     )
-    return bool(
+    return is_chore or bool(
         is_firm
         and (doer or when or re.match("想[换学考买]|计划|打算|准备|决定|约|预约|(?:need|have) to|gotta", found[0]))
     )
@@ -284,7 +297,9 @@ def event(sentence: Sentence) -> Candidate | None:
     when = next((when for when in sentence.past if when.start.timestamp() <= sentence.said_at), None)
     emotion = emotion_in(plain)
     is_own = doer or (not plain.isascii() and ((when and when.span[0] <= 1) or re.match("刚(?!才)", plain)))
-    is_milestone = bool(_MILESTONE.search(plain)) and not re.match("我先?走了", plain) and len(plain) > 4
+    is_milestone = (
+        bool(_MILESTONE.search(plain)) and not re.match("我先?走了|我?[还并又]?[没不]", plain) and len(plain) > 3
+    )
     has_happened = any(_HAPPENED.search(clause.predicate) for clause in sentence.clauses)
     is_notable = (when or emotion or re.search(r"刚(?!才)|终于|\b(?:just|finally)\b", plain)) and len(plain) > 6
     if not (is_own and (is_milestone or (has_happened and is_notable))):

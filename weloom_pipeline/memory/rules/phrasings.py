@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from weloom_pipeline.memory.keys import ATTRIBUTES
 from weloom_pipeline.memory.model import Effect, MemoryKind
 from weloom_pipeline.memory.rules.cues import RELATIVE
+from weloom_pipeline.memory.rules.things import DEVICE, WELL_KNOWN_EMPLOYER
 
 _N = r"[\d.一二两三四五六七八九十半]+"
 _NUMBER_WORD = (
@@ -14,6 +15,7 @@ _JOBS = (
     "师|员|生|家|长|工|经理|总监|主管|主任|会计|出纳|护士|司机|警察|记者|编辑|翻译|销售|运营|顾问|教授"
     "|教练|助理|前端|后端|开发|产品|设计|测试|自由职业者?|老板"
     r"|er|or|ist|ian|ant|ent|nurse|chef|architect|analyst|pilot|intern|dev|lead|coach|vet|mechanic"
+    r"|physio|midwife|cook|ceo|cto|pm|paramedic|surgeon|barista|postdoc"
 )
 _ILLS = (
     "病|炎|症|癌|高血[压脂糖]|低血[压糖]|哮喘|痛风|贫血|近视|色[盲弱]|失眠|偏头痛|不耐受?|结石|结节|突出"
@@ -27,8 +29,8 @@ _PETS = (
     r"猫|狗|犬|金毛|柯基|泰迪|鸟|鹦鹉|仓鼠|兔|龟|鱼|cats?|dogs?|pupp(?:y|ies)|kittens?|rabbits?|parrots?"
     r"|hamsters?|retriever|beagle"
 )
-_BE = "(?:am|is|are)"
-_IS = "(?:是|为|叫做?|[改换变]成了?|改为|改到了?|换了|在|:)"
+_BE = "(?:am|is|are|ha(?:ve|s) been)"
+_IS = "(?:是|为|叫做?|[改换变]成了?|改为|改到了?|换了|升级[到成]了?|在|:)"
 _KNOWN = "|".join(word for words in ATTRIBUTES.values() for word in words.split() if not word.isascii())
 
 
@@ -44,6 +46,10 @@ class Rule:
     effect: Effect = "state"
     needs_subject: bool = False
     keeps_times: bool = False
+    needs_place: bool = False
+    needs_capital: bool = False
+    beside: str = ""
+    """What the message must also say: 现在在美团 names an employer only beside 换工作."""
 
 
 RULES = [
@@ -56,16 +62,41 @@ RULES = [
     Rule(
         "employer",
         r"(?:从(?P<v>.{1,15}?))?(?:辞职|离职|被裁员?|失业|退休)了|不在(?P<w>.{1,15}?)(?:上班|工作|干)了"
+        r"|从(?P<y>.{1,15}?)(?:辞职|离职)$"
         r"|(?:have )?(?:quit my job|resigned|retired|(?:got|was) (?:laid off|fired))"
         r"|no longer works? (?:at|for) (?P<x>.+)",
         effect="end",
     ),
     Rule(
+        "employer",
+        r"(?:在|去了?|到了?|进了?)(?P<v>(?!家|找|休息|外面)[^做当了]{2,12}?)(?:[做当].*|了)?$"
+        r"|am (?:at|with) (?P<w>.+)",
+        beside=r"(?<![没不想要])(?:换[了的]?工作|跳槽|离职|辞职|新工作)|new (?:job|role)|changed jobs",
+    ),
+    Rule("employer", rf"不在(?P<v>{WELL_KNOWN_EMPLOYER})了$", effect="end"),
+    Rule("employer", rf"(?:在|去了?|进了)(?P<v>{WELL_KNOWN_EMPLOYER})了?$", beside="现在在|目前在|不在|了$"),
+    Rule("employer", r"(?:have )?(?:left|quit) (?P<v>[\w&]+)$", effect="end", needs_capital=True),
+    Rule(
+        "employer",
+        r"(?:have )?(?:joined|started at) (?P<v>.+?)(?: as .*)?$|have been (?:at|with) (?P<w>.+?) (?:for|since) ",
+        needs_capital=True,
+    ),
+    Rule(
         "residence",
-        r"(?:的?家)?(?:[居租]?住在|常[驻住]在?|住(?![院手嘴口了得不过酒宾])|定居在?"
+        r"(?:在|回|来|到|去)了?(?![了趟])(?P<v>.{2,8}?)了?$",
+        needs_place=True,
+        beside=r"(?:^|[我,刚])搬|不住|不在.{2,5}了|定居|换了?城市",
+    ),
+    Rule("residence", r"am in (?P<v>.+)", beside=r"\b(?:moved|relocated|live in \w+ any ?more)\b"),
+    Rule(
+        "residence", r"(?:坐标|base ?在?|人在)(?P<v>.{2,8})$", needs_place=True, beside="坐标|base|人在.{2,8},[搞做干]"
+    ),
+    Rule(
+        "residence",
+        r"(?:的?家)?(?:[居租]?住在|常[驻住]在?|住(?![院手嘴口了得不过酒宾的])|定居在?"
         r"|(?:从.{1,12}?)?搬家?[到去来回]了?|搬进了?|移居到?)(?P<v>.{2,30}?)(?:住|定居|生活)?了?$",
     ),
-    Rule("residence", r"家在(?P<v>.{2,20})|在(?P<w>.{2,12}?)(?:定居|生活|租房|住(?!院))"),
+    Rule("residence", r"新?家在(?P<v>.{2,20})|在(?P<w>.{2,12}?)(?:定居|生活|租房|住(?!院))"),
     Rule(
         "residence",
         rf"(?:lives? in|{_BE} (?:living|based) in|(?:ha(?:ve|s) )?(?:moved|relocated) (?:back "
@@ -76,6 +107,7 @@ RULES = [
         rf"(?:来自|出生在|的?(?:老家|家乡)[是在]*|{_BE} (?:originally )?from |comes? from |grew up in "
         rf"|was born in (?=\D))(?P<v>.+)|是(?P<w>[^个的好坏男女大新]{{2,5}})人$|在(?P<x>.{{2,8}})长大",
     ),
+    Rule("hometown", r"是(?P<v>.{2,5})(?<![大中小]学)的$", needs_subject=True, needs_place=True),
     Rule(
         "name",
         r"(?:的?名字[是叫]|叫|姓|name is |is (?:called|named) )(?P<v>[^了我你他她个的]{1,20})$",
@@ -104,37 +136,54 @@ RULES = [
     ),
     Rule(
         "school",
-        r"(?:在|就读于|考上了|考进了|转学到了?)(?P<v>.{2,15}?)(?:上学|读书|读[研博硕本大高初]|念书"
+        r"(?:人?在|就读于|考上了|考进了|转学到了?)(?P<v>.{2,15}?)(?:上学|读书|读[研博硕本大高初]|念书"
         r"|上[大中小]学|(?<=大学)|(?<=学院)|(?<=[中小]学))"
         rf"|(?:stud(?:y|ies)|{_BE} (?:studying|a student))(?: \w+){{0,3}} at (?P<w>.+)",
     ),
     Rule(
         "grade",
-        rf"[上读念](?P<v>{_N}年级|[初高大研][一二三四]|幼儿园|[大中小]班|[小大]学|[初高]中)"
+        rf"在?(?:[上读念]|升到?)了?(?P<v>{_N}年级|[初高大研][一二三四]|幼儿园|[大中小]班|[小大]学|[初高]中)"
         rf"|{_BE} in (?P<w>\w+ grade|kindergarten)",
         needs_subject=True,
     ),
     Rule("major", rf"(?:学的是|是学|主修|(?:majors?|majored|{_BE} majoring) in )(?P<v>.+)"),
     Rule(
         "employer",
-        r"在(?P<v>(?!家|路上).{2,20}?)(?:工作|上班|任职|实习|就职|[做当](?=.{0,8}(?:"
+        r"在(?P<v>(?!家|路上).{2,20}?)(?:(?:工作|上班)(?!效率|的时候|时|很|太|真|比)|任职|实习|就职|[做当](?=.{0,8}(?:"
         + _JOBS
-        + r")$))|(?:入职了?|跳槽[到去]了?|加入了|就职于|调到了?)(?P<w>.{2,20}?)了?$"
+        + r")$))|(?:入职了?|(?:从.{1,10}?)?跳槽?[到去]了?|加入了|就职于|调到了?"
+        r"|(?:下家|新东家|新公司)是)(?P<w>.{2,20}?)了?$"
         rf"|(?:works?|{_BE} working|started (?:working|a new job)|got a (?:new )?job)(?: as .{{1,30}}?)? (?:at"
-        r"|for|in) (?P<x>.+?)(?: as .*)?$|joined (?P<y>(?!the|a )\w+)$",
+        r"|for) (?P<x>.+?)(?: as .*)?$",
+    ),
+    Rule("occupation", r"不[当做干](?P<v>.{2,8})了$", effect="end", beside=rf"不[当做干].{{0,6}}(?:{_JOBS})了"),
+    Rule(
+        "occupation",
+        rf"(?:转行|改行)去?[做当干]?了?(?P<v>.{{2,10}}?)了?$|(?P<w>.{{0,8}}(?:{_JOBS}))一枚$"
+        r"|是?(?:搞|从事)(?P<x>.{2,10}?)(?:的|工作|行业)$|(?:在.{2,6})?(?P<y>[送跑]外卖|送快递|跑滴滴"
+        r"|开了?一?[家个].{1,6}[店馆])$"
+        rf"|[干做当]了{_N}年多?的?(?P<z>.{{0,8}}(?:{_JOBS}))了?$",
     ),
     Rule(
         "occupation",
         rf"(?:是|当|转行做了?|当上了|成为了?|升任|升职为)(?:一?[名个位])?(?P<v>.{{0,12}}(?:{_JOBS}))了?$"
-        rf"|是?(?:做|搞|干|从事)(?P<w>.{{2,10}}?)(?:的|工作|行业)$"
+        rf"|是?(?:[做干当教]|开(?=出租|网约|滴滴|货车|.{{0,3}}[店馆厂]))(?P<w>.{{2,10}}?)(?:的|工作|行业)$"
         rf"|(?:{_BE}|works? as|became) an? (?!big|huge|bit"
         rf"|little)(?P<x>(?:[\w-]+ ){{0,3}}\w*(?<!vegetar)(?:{_JOBS}))(?: (?:at|in|for) .*)?$",
         needs_subject=True,
     ),
     Rule(
         "marital_status",
-        rf"是?(?P<v>结婚|离婚|订婚|单身|分手|未婚|已婚)(?:{_N}年多?)?了?$"
-        rf"|(?:{_BE}|got|have been) (?P<w>married|divorced|engaged|single|widowed)\b",
+        rf"(?:[和跟].{{1,6}}?)?(?:已经|是|恢复)*(?P<v>结的?婚|离婚|订婚|单身|分手|未婚|已婚|脱单|领证|复合|谈恋爱"
+        rf"|在一起(?=了|{_N}年)|有(?:一?个|了)?(?:[男女]朋友|对象)(?:叫.+)?|离(?=了$))(?:{_N}(?:年|个月)多?)?了?$"
+        rf"|(?:{_BE}|got) (?P<w>married|divorced|engaged|single|widowed|dating .+|seeing someone|in a relationship)\b"
+        r"|(?:and \w+ )?(?P<x>broke up|split up)\b|have an? (?:new )?(?P<y>(?:boy|girl)friend)",
+    ),
+    Rule(
+        "diet",
+        rf"不再?(?:吃素|是?素食)|(?:开始|恢复|重新)+吃[肉荤]|{_BE} (?:not|no longer) (?:an? )?veg(?:etari)?an"
+        r"|(?:eats?|started eating|am eating) meat again",
+        effect="end",
     ),
     Rule(
         "diet",
@@ -144,15 +193,16 @@ RULES = [
     ),
     Rule(
         "allergy:",
-        rf"(?:对|吃)?(?P<v>.{{1,15}}?)不再?过敏|{_BE} (?:not|no longer) allergic to (?P<w>.+)",
+        rf"不是?对(?P<u>.{{1,15}}?)过敏|(?:对|吃)?(?P<v>.{{1,15}}?)不再?过敏|{_BE} (?:not"
+        rf"|no longer) allergic to (?P<w>.+)",
         "no",
         importance=0.9,
         needs_subject=True,
     ),
     Rule(
         "allergy:",
-        rf"(?:对|吃|有)(?P<v>.{{1,15}}?)(?:严重|有点|会|都)*过敏|(?P<w>[^我你他她]{{1,6}})过敏$"
-        rf"|{_BE} allergic to (?P<x>.+)|ha(?:ve|s) an? (?P<y>.+) allergy",
+        rf"是?(?:对|吃|有)(?P<v>.{{1,15}}?)(?:严重|有点|会|都)*过敏|(?P<w>[^我你他她对不没]{{1,6}})过敏$"
+        rf"|{_BE} allergic to (?P<x>.+)|ha(?:ve|s)(?: got)? an? (?P<y>.+) allergy",
         "yes",
         importance=0.9,
     ),
@@ -180,30 +230,55 @@ RULES = [
     ),
     Rule(
         "pet:",
-        r"(?:家里?)?(?:[领收]?养[了着]?|有|ha(?:ve|s)(?: got)? |adopted "
+        r"(?:家里?)?(?:[领收]?养[了着]?|有|(?<=家里)(?=.[只条])|ha(?:ve|s)(?: got)? |adopted "
         rf"|got )(?P<v>.{{0,25}}?(?:{_PETS}))(?![a-z])",
         "yes",
     ),
-    Rule("height", rf"的?身高是?(?P<v>{_N}.*)"),
+    Rule(
+        "height",
+        rf"的?身高是?(?P<v>{_N}.*)|(?P<w>[一1]米[五六七八九\d].?)$|{_BE} (?P<x>\d(?: ?f(?:oo|ee)?t|').*|1\d\d ?cm.*)",
+    ),
     Rule("weight", rf"的?体重\D{{0,4}}?(?P<v>{_N}.*)"),
     Rule("blood_type", r"是(?P<v>[abo]+)型血"),
-    Rule("car", r"(?:开的是|[买换提]了一?辆|开一?辆|drives? an? )(?P<v>.+)"),
+    Rule("car", r"(?:开的是|[买换提]了一?辆|开一?辆|drives? an? )(?P<v>.+)|(?P<w>[提换]了?新?车)了?$"),
+    Rule(
+        "device",
+        rf"(?:用的是?|在?用|改用|换[成了]*|新?买了|入手了?|升级[到成]了?)(?P<v>.{{0,4}}?(?:{DEVICE})(?:[ -~]*"
+        rf"|.{{0,2}}))了?$"
+        rf"|(?:have )?(?:uses?|have|has|got|bought|(?:switched|upgraded|moved) (?:from .+ )?to|am (?:on|using))"
+        rf" (?:an? |the )?(?:new )?(?P<w>(?:{DEVICE})(?: (?:\S*\d\S*|pro|max|air|plus|ultra|model \w))*)$",
+    ),
+    Rule(
+        "",
+        rf"(?P<k>{_KNOWN})(?:已经|也|刚)*(?:[改换]成了?|换了|升级[到成]了?)(?P<v>[^了].*?)了?$"
+        r"|(?P<j>[鞋尺]码|血型|星座|专业|(?:研究)?方向|(?:主力|常用)\w{2,3}|[房车]贷|房租|工号|学号)(?:[是:]"
+        r"|(?=[\da-z每]))(?P<w>.+)",
+    ),
     Rule(
         "likes:",
-        r"(?:最|不太|不怎么|完全|再也|从来|从|一点[也都]|并)*(?:不再?(?:太|怎么|是很)?(?:喜欢|爱)|讨厌|受不了"
+        r"(?:最|不太|不怎么|完全|再也|从来|从|一点[也都]|并)*(?:不太能[吃喝]|戒(?=[烟酒糖].*了)|不再?(?:太"
+        r"|怎么|是很)?(?:喜欢|爱)|讨厌|受不了"
         r"|反感|厌恶|吃不[了惯]|喝不[了惯]|不能[吃喝]|不[吃喝](?!了|饭)|戒了|戒掉了?"
-        r"|害?怕(?=[黑高冷热辣酸苦吵水狗猫蛇虫]|打针|老鼠|蟑螂|坐飞机)|真?不敢(?=[看吃喝坐玩]))(?P<v>.+?)了?$"
+        r"|害?怕(?=[黑高冷热辣酸苦吵水狗猫蛇虫]|打针|老鼠|蟑螂|坐飞机)|真?不敢(?=[看吃喝坐玩])"
+        r"|(?<=最)烦)(?P<v>.+?)了?$|对(?P<u>.{1,10}?)(?:无感|没有?兴趣|不感兴趣|不感冒)"
+        r"|(?P<topic>[^不没饭,]{1,5}?)(?:打死|坚决|从来|一点[也都]|一口[也都]|已经|早就|也|都|是)*"
+        r"(?:不[吃喝碰沾]$|(?<=的)我?不太?行$|[吃喝碰]不[了得惯]$|戒掉?了)"
         r"|(?:do(?:es)? not (?:really )?(?:like|enjoy|eat|drink|care for)|no longer (?:likes?|eats?|drinks?)"
         r"|never (?:eats?|drinks?)|hates?|dislikes?|detests?|cannot (?:stand|eat|drink)"
         rf"|{_BE} not (?:a (?:big |huge )?fan of|into|keen on)|{_BE} (?:afraid|scared) of|gave up"
-        r"|(?:have )?(?:quit|stopped)) (?P<w>.+)",
+        r"|am not (?:eating|drinking)|(?:have )?(?:quit|stopped|gone off|given up)) (?P<w>.+)",
         "dislike",
         "preference",
         0.6,
     ),
     Rule(
         "likes:",
-        r"(?P<v>[吃喝].{1,8}?(?:从来|从|一般|都)?(?:不[加放要]|[只要多少][加放]).{1,6})",
+        r"(?P<v>[吃喝].{1,8}?(?:从来|从|一般|都)?(?:不[加放要]|[只要多少][加放]).{1,6})"
+        r"|(?P<topic>[^不没,]{1,4}?)(?:只|就爱|最爱)[喝吃].+|(?P<u>.{1,10}?)是我的(?:最爱|心头好|本命)"
+        r"|是?无(?P<s>.)不欢"
+        r"|能[吃喝](?P<r>.{1,3})了$|(?P<q>奶茶|咖啡|牛排|火锅)[只都]?[要点].{2,}"
+        r"|(?P<w>.{2,30}?) (?:is|are) my (?:all-time )?fav(?:ou?rite|e)s?$|takes? my (?P<x>coffee|tea) .+"
+        rf"|{_BE} (?:more of )?an? (?P<y>(?!good|bad|nice|new|real)\w+) person$",
         "like",
         "preference",
         0.6,
@@ -218,11 +293,11 @@ RULES = [
     Rule(
         "likes:",
         r"(?:最|只|开始|好)?(?:喜欢上?|热?爱上?(?![人情])|喜爱|偏[爱好]|钟爱|迷上|痴迷于?|倾向于?"
-        r"|更?愿意(?=[待呆住坐用吃喝])|宁[愿可]|习惯用|改[喝吃用]|只[喝吃用]"
+        r"|更?愿意(?=[待呆住坐用吃喝])|宁[愿可]|习惯用|改[喝吃用]|只[喝吃用]|好这?一?口|都选|首选"
         r"|的?(?:爱好|兴趣)是)了?(?P<v>.+?)了?$|对(?P<w>.{1,12}?)很?(?:感兴趣|着迷)"
         r"|是(?P<x>.{1,10}?)的?(?:粉丝|球迷|爱好者)"
         r"|(?:likes?|loves?|enjoys?|prefers?|adores?|would rather"
-        rf"|{_BE} (?:a (?:big |huge )?fan of|into|fond of|obsessed with|passionate about|interested in)"
+        rf"|{_BE} (?:(?:a )?(?:big |huge )?fan of|into|fond of|obsessed with|passionate about|interested in)"
         r"|hobb(?:y is|ies are)) (?P<y>.+)",
         "like",
         "preference",
@@ -244,14 +319,16 @@ RULES = [
     Rule(
         "fact:",
         rf"(?P<v>(?:有|生了){_N}个.{{0,3}}(?:{RELATIVE})|是.{{0,3}}(?:左撇子|独生|党员|基督徒|穆斯林|族)"
-        rf"|属[鼠牛虎兔龙蛇马羊猴鸡狗猪]|是..座|毕业于.+|.{{2,12}}毕业的?$|会(?:说|讲|弹|拉|开车|游泳).*"
+        rf"|属[鼠牛虎兔龙蛇马羊猴鸡狗猪]|是?.[羊牛子蟹女秤蝎手羯瓶鱼]座|毕业于.+|.{{2,12}}毕业的?$|会(?:说|讲"
+        rf"|弹|拉|开车|游泳).*"
         r"|不会(?:开车|游泳|做饭|骑.*)|在学习?.{2,}|(?:公司|团队|部门|项目|组里?)的?.{0,6}?(?:用的是|用|做的是"
-        r"|是做).{2,}|(?:公司|团队|部门|家里?)(?:一共|有).{2,}|在.{2,10}[做开](?!什么|饭|梦|会|车|作业).{2,10}"
-        r"|.{0,4}[前后]是.{2,8}|换了?工作了?|(?:用的是|主要用|一直用|在用|换成了|换了|负责|信).{2,})"
-        rf"|(?P<w>ha(?:ve|s) (?:an?|one|two|three|four|\d) (?:\w+ )?(?:{RELATIVE})s?\b.*"
+        r"|是做).{2,}|(?:公司|团队|部门|组里?|家里?)(?:一共|有).{2,}|在.{2,10}[做开](?!什么|饭|梦|会|车|作业).{2,10}"
+        r"|.{0,4}[前后]是.{2,8}|换了?工作了?|(?:用的是|主要用|一直用|在用|换成了|换了|负责(?!不)|信).{2,})"
+        rf"|(?P<w>ha(?:ve|s) (?:got )?(?:an?|one|two|three|four|\d) (?:\w+ )?(?:{RELATIVE})s?\b.*"
         rf"|{_BE} (?:left-handed|learning|studying|responsible for|in charge of|fluent in|training for).*"
-        r"|(?:speaks?|plays?|owns?|uses?|teach(?:es)?|manages?|runs? an?|graduated|switched (?:to|from)"
-        r"|works? (?:remotely|from home|nights|on)|cannot (?:swim|drive)|do not (?:drive|smoke|drink))\b.*)",
+        r"|(?:do not have an? (?:car|licen[cs]e|tv)|speaks?|plays?|owns?|uses?|teach(?:es)?|manages?"
+        r"|runs? an?|graduated|switched (?:to|from)"
+        r"|wears?|works? (?:remotely|from home|nights|on|in)|cannot (?:swim|drive)|do not (?:drive|smoke|drink))\b.*)",
         "yes",
         importance=0.6,
         needs_subject=True,

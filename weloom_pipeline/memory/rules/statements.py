@@ -4,14 +4,15 @@ import re
 
 from weloom_pipeline.memory.keys import essence, normal_key
 from weloom_pipeline.memory.model import USER, Candidate
+from weloom_pipeline.memory.rules import things
 from weloom_pipeline.memory.rules.clauses import OTHER, Clause
 from weloom_pipeline.memory.rules.cues import FORMER
-from weloom_pipeline.memory.rules.phrasings import POSSESSED, RULES
+from weloom_pipeline.memory.rules.phrasings import POSSESSED, RULES, Rule
 
 # What a clause may be about without being anything lasting.
 _PASSING = re.compile(
     r"^(?:你|您|他|她|它|这|那|说|想|在想|觉得|就[好行]|死|的话|的人|真的?|来|不是|认真|故意|随便|意思|错"
-    r"|天|问题|看法|想法|理解|感觉|建议|回答|锅)"
+    r"|天|个[鬼屁头]|问题|看法|想法|理解|感觉|建议|回答|锅)"
     r"|^(?:you|your|it|that|this|these|those|him|her|them|what|how|when|the way|the idea"
     r"|the (?:first|second|third|last|other|new)|to (?:know|ask|say|think|see)|bad|point|question"
     r"|guess|fault|mistake|pleasure|problem|idea|no |a (?:bit|little|lot|question|feeling|look|quick)"
@@ -23,8 +24,11 @@ _FOR_NOW = re.compile(
     r"[今明昨][天晚早]|这[两几]天|[这本]周|暂时|临时|\b(?:today|tonight|tomorrow|yesterday|this week|for now)\b"
 )
 _CHANGED = re.compile(r"了|起|开始|生日|\b(?:moved|started|joined|quit|got|turned|birthday|adopted|diagnosed)\b")
-# A floor or a kind of home adds to an address, and must not replace it.
-_NOT_A_TOWN = re.compile(r"^.{1,3}[楼层]$|朋友|酒店|宾馆|宿舍|办公室|附近|^(?:an?|the|my|fear) ")
+_AT_THE_TIME = re.compile(r"(?:\d\d|[去前那])年[住在]|时候?[住在]")
+# Only the capital tells a name from a mood, and only the ending from a nationality.
+_INTRODUCTION = re.compile(
+    r"I(?:['’]m| am) ([A-Z][a-z]+(?: [A-Z][a-z]+)?)(?<!ese|ian|can|ish|nch|tch|man|ean|ing|lim|rry)"
+)
 _COMPILED = [(rule, re.compile(rule.pattern)) for rule in (*RULES, POSSESSED)]
 _STATE = re.compile(
     r"(?:(?:really|very|pretty|a bit|still|always|never|just|such) |\w+(?:ful|less|ous|ky|zy|sy|py)$|dead"
@@ -36,15 +40,18 @@ _STATE = re.compile(
 _FLEETING = re.compile(
     r"[你您这那他她它]|问|说|想|觉得|认为|知道|明白|懂|意思|看看|试|先|等|死|刚才|马上|已经到|同意|不是"
     r"|是不|在(?:路上|听|看)|个?电话|外卖"
-    r"|例子|答案|回答|东西|事情|时间|办法|感觉|心情|代码|[吧嘛呀哈了]$"
+    r"|^(?:需要|要|[不没]有?(?:打算|准备|计划|要|去|用)|才不)"
+    r"|例子|第\w个|答案|回答|东西|事情|时间|办法|感觉|心情|代码|[吧嘛呀哈了]$"
 )
 _IN_PASSING = re.compile(
     r"question|idea|feeling|problem|issue|error|bug|look|minute|second|point|doubt|bit|little|request|you"
+    r"|script|page|file|function|test|app\b|that|which"
 )
 _LASTING = re.compile(
     r"(?:am|is|are) (?:an?|from) |(?:ha(?:ve|s)(?: got)?|owns?|keeps?) (?:an?|two|three|\d+) "
     r"|(?:team|company|family|office) (?:uses?|is|has|runs?|works?) "
-    r"|(?:works?|lives?|stud(?:y|ies)|goes|attends?) "
+    r"|(?:works?|lives?|stud(?:y|ies)|go(?:es)?|attends?|rents?|commutes?|volunteers?|collects?|cycles?|earns?"
+    r"|rides?|coach(?:es)?|practi[cs]es?|weighs?|supports?|was born|was raised) "
 )
 
 
@@ -61,26 +68,28 @@ def self_description(clause: Clause) -> Candidate | None:
         found = _LASTING.match(predicate)
         is_lasting = bool(found and not _PASSING.match(predicate[found.end() :]) and not _IN_PASSING.search(predicate))
     else:
-        import rjieba
-
-        has_noun = any(tag[0] == "n" and len(word) > 1 for word, tag in rjieba.tag(predicate))
-        is_lasting = len(predicate) >= 5 and has_noun and not _FLEETING.search(predicate)
+        has_noun = any(tag[0] == "n" and len(word) > 1 for word, tag in things.word_classes(predicate))
+        is_concrete = has_noun or re.search(r"\d", predicate)
+        is_lasting = bool(len(predicate) >= 5 and is_concrete and not _FLEETING.search(predicate))
     if not is_lasting:
         return None
     return Candidate(text=clause.text, quote=clause.text, subject=clause.subject or USER, importance=0.4)
 
 
-def statement(clause: Clause, subject: str | None, is_sure: bool) -> Candidate | None:
+def statement(clause: Clause, subject: str | None, is_sure: bool, message: str) -> Candidate | None:
     """`subject` is the clause's own, or the one it takes over from the clause before.
 
     Rules that would fit anyone need it to be sure: in 我捡的猫，叫年糕 it is not the speaker who is named.
     """
     if _FOR_NOW.search(clause.plain) and not _CHANGED.search(clause.plain):
         return None
+    if name := _INTRODUCTION.fullmatch(clause.text):
+        return Candidate(text=clause.text, quote=clause.text, key="name", value=name[1], importance=0.9)
     for rule, pattern in _COMPILED:
         found = pattern.match(clause.timed_predicate if rule.keeps_times else clause.predicate)
-        is_unknown = (rule.needs_subject and not is_sure) or (subject is None and clause.plain.isascii())
-        if not found or (is_unknown and rule.key != "nickname"):
+        is_subjectless = subject is None and clause.plain.isascii() and "my fav" not in clause.plain
+        is_unknown = (rule.needs_subject and not is_sure) or is_subjectless
+        if not found or (is_unknown and rule.key != "nickname") or not re.search(rule.beside, message):
             continue
         groups = {name: text for name, text in found.groupdict().items() if text}
         attribute = groups.pop("k", None) or groups.pop("j", "")
@@ -91,19 +100,17 @@ def statement(clause: Clause, subject: str | None, is_sure: bool) -> Candidate |
             or (not re.match(r"(?:my|our)$", clause.subject_words) and "'s" not in found[0])
         ):
             continue
+        # Where the thing comes first, as in 香菜不吃, it may be a person.
+        if ("topic" in groups and things.opens_with_someone(value)) or not _suits(rule, value, clause):
+            continue
         if (value != "*" and _PASSING.match(value)) or (attribute and _PASSING.match(attribute)):
             return None
-        if rule.key.endswith(":"):
-            thing = re.sub(
-                r"^(?:[吃喝看听玩用打]|(?:to )?(?:eat|drink)(?:ing)? )(?=.)| (?:a lot|so much|very much)$", "", value
-            )
-            key, value = rule.key + essence(thing), rule.value
-        elif rule.key == "residence" and _NOT_A_TOWN.search(value):
-            key = f"fact:{essence(value)}"
-        else:
-            key = normal_key(rule.key + attribute)
+        key = _key(rule, attribute, value)
+        value = rule.value if rule.key.endswith(":") else value
         # What was once so is worth keeping, but is no candidate for what is so now.
-        is_former = bool(FORMER.search(clause.plain)) and rule.key not in ("hometown", "birthday")
+        is_dated = key in ("residence", "employer") and not _CHANGED.search(clause.plain)
+        was_so = FORMER.search(clause.plain) or (is_dated and _AT_THE_TIME.search(clause.plain))
+        is_former = bool(was_so) and rule.key not in ("hometown", "birthday")
         return Candidate(
             text=clause.text,
             quote=clause.text,
@@ -115,3 +122,20 @@ def statement(clause: Clause, subject: str | None, is_sure: bool) -> Candidate |
             effect="state" if is_former else rule.effect,
         )
     return None
+
+
+def _suits(rule: Rule, value: str, clause: Clause) -> bool:
+    if rule.needs_capital:
+        return things.is_capitalised(value, clause.text)
+    return not rule.needs_place or things.is_place(value)
+
+
+def _key(rule: Rule, attribute: str, value: str) -> str:
+    if rule.key.endswith(":"):
+        thing = re.sub(
+            r"^(?:[吃喝看听玩用打抽]|(?:to )?(?:eat|drink)(?:ing)? )(?=.)| (?:a lot|so much|very much)$", "", value
+        )
+        return rule.key + essence(thing)
+    key = things.device_key(value) if rule.key == "device" else normal_key(rule.key + attribute)
+    # A floor or a club adds to what is known, and must not replace an address or an employer.
+    return key if key and things.fits(key, value) else f"fact:{essence(value)}"
