@@ -14,8 +14,9 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from weloom_pipeline.errors import WeLoomError
-from weloom_pipeline.memory import audit, extraction, ledger, vectors
+from weloom_pipeline.memory import audit, extraction, lapsing, ledger, vectors
 from weloom_pipeline.memory.embedding import catch_up
+from weloom_pipeline.memory.forgetting import drop_misattributed
 from weloom_pipeline.memory.keys import essence, normal_key
 from weloom_pipeline.memory.model import DAY, TEXT_LIMIT, Memory, Space
 from weloom_pipeline.memory.screening import is_garbled, objection_to_text
@@ -56,6 +57,7 @@ class Dream(Struct):
 
 def dream(space: Space, chores: Chores) -> Dream:
     """A dry run makes the same plan and stops there. Each change is its own transaction, so writers never wait long."""
+    drop_misattributed(space.db)
     memories = {memory.memory_id: memory for memory in ledger.select(space, "1 order by memory_id")}
     changes = list(_plan(space, chores, dict(memories)))
     if not chores.dry_run:
@@ -103,9 +105,10 @@ def _plan(space: Space, chores: Chores, left: dict[int, Memory]) -> Iterator[Cha
             yield take("conflict", older, newest)
     if chores.expire_doubtful:
         oldest = now - space.settings.memory.expire_days * DAY
+        lapsed = {task.memory_id for task in lapsing.lapsed_tasks(space)}
         for memory in list(left.values()):
             is_doubtful = (memory.kind, memory.status) == ("event", "active") and memory.confidence < _DOUBTFUL
-            if is_doubtful and memory.confirmed_at < oldest:
+            if memory.memory_id in lapsed or (is_doubtful and memory.confirmed_at < oldest):
                 yield take("expired", [memory])
     if chores.fold_fragments:
         for group in groups(lambda m: (m.subject, m.domain, _week(space, m)) if _is_fragment(m, now) else None):
@@ -140,12 +143,12 @@ def _summary_text(space: Space, fragments: list[Memory]) -> str:
 
 
 def _carry_out(space: Space, change: Change, memories: list[Memory], summary: str) -> None:
-    now, action = int(time.time()), "delete"
+    action = "delete"
     if change.reason in ("sensitive", "garbled"):
         ledger.erase(space.db, change.memory_ids)
     elif change.reason == "expired":
         action = "expire"
-        ledger.close(space, memories[0], "expired", now)
+        lapsing.expire(space, memories[0])
     elif change.reason == "folded":
         action, change.kept = "fold", _fold(space, memories, summary)
     else:

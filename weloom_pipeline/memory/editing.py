@@ -107,6 +107,7 @@ def browse(
 
 def history(space: Space, memory_id: int) -> list[Memory]:
     """Every version of what a memory is about, oldest first."""
+    drop_misattributed(space.db)
     with snapshot(space.db):
         memory = ledger.get(space, memory_id)
         statement = """

@@ -12,6 +12,8 @@ from msgspec import Struct
 from weloom_pipeline.errors import NotFound
 from weloom_pipeline.llm.outcomes import Cancelled
 from weloom_pipeline.memory import audit, extraction
+from weloom_pipeline.memory.forgetting import drop_misattributed
+from weloom_pipeline.memory.lapsing import expire_lapsed_tasks
 from weloom_pipeline.memory.model import Decision, Domain, Source, Space
 from weloom_pipeline.progress import Progress, silent
 from weloom_pipeline.store.partitions import CHAT_PARTITION, Partition, all_partitions
@@ -48,6 +50,7 @@ class Overview(Struct):
 
 def overview(space: Space) -> Overview:
     db, number = space.db, space.id
+    drop_misattributed(db)
     with snapshot(db):
         statement = f"""select count(*), count(*) filter (where state = 'failed')
             from memory_extractions cross join message_rows using (message_id) where +chat_id in ({_CHATS})"""
@@ -66,6 +69,7 @@ def drain(
 ) -> Batch:
     """Extract queued words in order: all that no one else has taken, or those of some messages."""
     db, batch = space.db, Batch()
+    drop_misattributed(db)
     statement = """select item_id, message_id, told, domain from memory_queue
         where partition_id = ?1 and not failed and leased_until <= unixepoch()
             and (?2 = 'null' or message_id in (select value from json_each(?2))) order by item_id limit ?3"""
@@ -92,6 +96,7 @@ def extract_pending(
     for done, (_, message_id) in enumerate(sorted(waiting), 1):
         _extract(space, client, batch, message_id, is_retry=retry)
         progress("Extracting memories", done, len(waiting))
+    expire_lapsed_tasks(space)
     return batch
 
 

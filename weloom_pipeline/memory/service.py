@@ -7,6 +7,7 @@ from msgspec import Struct
 
 from weloom_pipeline.errors import WeLoomError
 from weloom_pipeline.memory import extraction, ledger, queue, recall, recording
+from weloom_pipeline.memory.forgetting import drop_misattributed
 from weloom_pipeline.memory.model import CONTEXT, USER, Candidate, Decision, Domain, Memory, Source, Space
 from weloom_pipeline.memory.recording import Event, Recorded
 from weloom_pipeline.memory.screening import objection
@@ -60,6 +61,7 @@ def preview(space: Space, events: Sequence[Event], domain: Domain | None = None)
 
 
 def read(space: Space, memory_id: int | None = None, event_id: str | None = None, window: int = 2) -> Original:
+    drop_misattributed(space.db)
     with snapshot(space.db):
         if memory_id is not None and event_id is None:
             memories = [ledger.get(space, memory_id)]

@@ -9,6 +9,7 @@ import apsw
 from weloom_pipeline.errors import WeLoomError
 from weloom_pipeline.memory import audit, extraction, ledger, queue
 from weloom_pipeline.memory.embedding import embed_missing
+from weloom_pipeline.memory.lapsing import expire_lapsed_tasks
 from weloom_pipeline.memory.model import Space
 from weloom_pipeline.settings import Settings
 from weloom_pipeline.store.partitions import all_partitions
@@ -66,6 +67,7 @@ class Worker:
         if is_first:
             for space in spaces:
                 ledger.index_missing(space)
+                expire_lapsed_tasks(space)
             # Whoever held a lease before this start was most likely killed.
             if value(db, "select 1 from memory_queue where leased_until"):
                 db.execute("update memory_queue set leased_until = 0")

@@ -16,7 +16,7 @@ class MemorySettings(Group, frozen=True, kw_only=True):
     project: Annotated[str, Meta(description="The project that imports and memories belong to.")] = "default"
     use_model: Annotated[bool, Meta(description="Extract with the model, if one is configured.")] = True
     dream_with_model: Annotated[bool, Meta(description="Let the model write the summaries of a dream.")] = False
-    expire_days: Annotated[int, Meta(ge=1, description="Doubtful events expire when unconfirmed this long.")] = 30
+    expire_days: Annotated[int, Meta(ge=1, description="Past plans and doubtful events expire after this.")] = 30
     gist_days: Annotated[int, Meta(ge=1, description="Episodes older than this are shown as a gist.")] = 180
 
 

@@ -173,3 +173,49 @@ def test_missing_indexes_are_made_again(mind):
         mind.db.execute(f"delete from {table}")
     assert ledger.index_missing(mind.space) == 1
     assert mind.texts("苏州") == ["我住在苏州"]
+
+
+def test_a_friends_export_taken_for_the_owners_leaves_each_with_their_own_facts(mind, home):
+    home.add_chat("林晓雨", [("me", "我住在上海"), ("林晓雨", "我对芒果过敏")])
+    home.build()
+    mind.tell("我住在苏州", "2020-01-01")
+    queue.extract_pending(mind.space, 20)
+    assert sorted(mind.texts("住在 过敏")) == ["我住在上海", "林晓雨: 我对芒果过敏"]
+    choose_owner(home.settings, [find_person(mind.db, "林晓雨").person_id])
+    assert queue.overview(mind.space).pending == 2
+    queue.extract_pending(mind.space, 20)
+    assert sorted(mind.texts("住在 过敏")) == ["我住在苏州", "我对芒果过敏", "沈知遥: 我住在上海"]
+
+
+def test_the_first_recall_after_an_import_does_not_wait_for_the_next_build(mind, home):
+    home.add_chat("林晓雨", [("me", "我住在苏州")])
+    home.build()
+    mind.db.set_busy_timeout(0)
+    with home.db() as build, transaction(build):
+        assert len(mind.recall("苏州").messages) == 1
+
+
+def test_forgetting_a_message_takes_the_correction_of_its_memory(mind, home):
+    drawn = mind.tell("我对芒果过敏")[0].memory
+    editing.correct(mind.space, drawn.memory_id, editing.Changes(text="我对芒果皮过敏"))
+    forget(home.settings, Target("message", [drawn.evidence[0].message_id]))
+    assert home.sql("select text from memories") == []
+
+
+@pytest.mark.parametrize(
+    "tidy",
+    [lambda space: dream(space, Chores()), lambda space: queue.extract_pending(space, 1)],
+    ids=["dream", "batch"],
+)
+def test_a_plan_long_past_expires_and_a_promise_does_not(mind, tidy):
+    for text in ("明天去青海拍星星", "我答应小雨明天陪她去青海", "我打算去青海支教"):
+        mind.tell(text, "2024-05-01")
+    mind.tell("明天去青海出差")
+    tidy(mind.space)
+    assert sorted(text[:6] for text in mind.texts("青海")) == ["我打算去青海", "我答应小雨明", "明天去青海出"]
+    assert [len(mind.texts("星星", day)) for day in ("2024-05-03", "2024-07-01")] == [1, 0]
+
+
+@pytest.mark.parametrize(("job", "asset"), [("extract_memories", "memories"), ("dream", "memory_upkeep")])
+def test_the_assets_succeed_where_there_is_no_archive_yet(home, job, asset):
+    assert not any(run_job(home.settings, job)[asset].values())
