@@ -29,8 +29,8 @@ def contents(home):
     """Every row that a copy must carry, by table."""
     names = home.sql("select name from sqlite_schema where type = 'table'")
     remade = ("segment", "postings", "phrases_", "meta", "copies", "stale_weeks", "raw_blocks")
-    found = {
-        name: sorted(home.sql(f"select * from {name}"), key=repr) for (name,) in names if not name.startswith(remade)
-    }
+    with home.db() as db:
+        kept = (name for (name,) in names if not name.startswith(remade))
+        found = {name: sorted(db.execute(f"select * from {name}"), key=repr) for name in kept}
     blocks = home.sql("select * from raw_blocks order by 1")
     return found | {"raw_blocks": [(number, json.loads(zstandard.decompress(block))) for number, block in blocks]}

@@ -4,9 +4,12 @@ from contextlib import closing
 import apsw
 import pytest
 import zstandard
+from typer.testing import CliRunner
 
 from weloom_pipeline.archive.reading import originals
 from weloom_pipeline.archive.restoring import restore
+from weloom_pipeline.cli.app import app
+from weloom_pipeline.errors import WeLoomError
 from weloom_pipeline.search.searcher import Searcher
 from weloom_pipeline.store import record
 from weloom_pipeline.store.people import find_person
@@ -73,13 +76,16 @@ def test_a_migration_that_fails_leaves_the_store_as_it_was(home, monkeypatch, tm
     assert len(texts(home)) == 5
 
 
-def test_a_store_from_a_newer_release_is_refused_untouched(home):
+def test_a_store_from_a_newer_release_is_refused_untouched(home, monkeypatch):
     add_chats(home)
     home.build()
     with closing(sqlite3.connect(home.settings.db_path)) as db:
         db.execute(f"pragma user_version = {record.SCHEMA_VERSION + 1}")
     before = home.settings.db_path.read_bytes()
-    for command in (["build"], ["forget", "--chat", "林晚", "--yes"], ["restore", home.settings.profile_path]):
-        ended = home.run(*command, check=False)
-        assert ended.returncode == 1 and "newer WeLoom" in ended.stderr
+    ended = home.run("forget", "--chat", "林晚", "--yes", check=False)
+    assert ended.returncode == 1 and "newer WeLoom" in ended.stderr
+    monkeypatch.chdir(home.root)
+    for command in (["build"], ["restore", str(home.settings.profile_path)]):
+        with pytest.raises(WeLoomError, match="newer WeLoom"):
+            CliRunner().invoke(app, command, env=home.env, catch_exceptions=False)
     assert home.settings.db_path.read_bytes() == before
