@@ -45,3 +45,8 @@ def test_banter_is_no_standing_rule(text):
 
 def test_a_debt_is_not_due_on_the_day_it_is_owned_up_to():
     assert [task.happens_at for task in candidates("今天辛苦了 我欠你一顿火锅")] == [None]
+
+
+@pytest.mark.parametrize("text", ["周一陪老婆产检", "我明天要把报告交了", "周五前得把方案写完了"])
+def test_what_is_yet_to_be_done_is_a_task(text):
+    assert [(found.kind, found.effect) for found in candidates(text)] == [("task", "state")]

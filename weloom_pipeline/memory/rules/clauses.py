@@ -53,7 +53,7 @@ _RELATIVE = re.compile(
 _ACQUAINTANCE = re.compile(
     rf"(?:(?:我们?|俺)(?:的|有?一?[个位])?|(?:my|our|a) (?:best |old |new )?)?(?:{ACQUAINTANCE})s?+(?![a-z])"
     r"(?![是叫姓聚圈]|换[成了]|的?会|.{0,3}[和跟约请给带找]我|.{0,6}来[^自]| and i\b| is coming"
-    r"| is (?:called |named )?(?!an? )\w+(?: \w+)?$|'s name)"
+    r"| is (?:called|named) |(?:(?<=boss)|(?<=manager)) is (?!an? )\w+(?: \w+)?$|'s name)"
 )
 _TOPIC = re.compile(
     r"((?:(?![我你他她说让叫问给对和跟帮为请告诉知觉得像比的是])[\u4e00-\u9fff]){1,6}的?"

@@ -63,7 +63,7 @@ EMOTIONS = {
     "joy": "开心|高兴|兴奋|激动|幸福|太棒|happy|excited|thrilled|delighted|proud|glad",
 }
 HEALTH = (
-    "体检|复查|复诊|看病|看牙|牙医|医院|医生|吃药|服药|疫苗|手术|减肥|戒[烟酒糖]|健身|锻炼|跑步|血压|血糖"
+    "[体产]检|复查|复诊|看病|看牙|牙医|医院|医生|吃药|服药|疫苗|手术|减肥|戒[烟酒糖]|健身|锻炼|跑步|血压|血糖"
     "|doctor|dentist|check-?up|surgery|medic|vaccin|therap|workout|hospital"
 )
 _FAMILY = re.compile(rf"(?<![a-z])(?:{RELATIVE.rpartition('|猫')[0]}|family)(?![a-z])|家长会|家人|家里|幼儿园")
@@ -78,7 +78,7 @@ _WORK = re.compile(
 )
 
 QUESTION = re.compile(
-    r"\?|[吗么]\W*$|(?<![着在没])呢\W*$|(?<![无不]论)(?<!不管)(?:什么|怎么|为啥|咋|哪(?!怕)|谁|多少|多久"
+    r"\?|[吗么]\W*$|(?<![着在没])呢\W*$|(?<![无不]论)(?<!不管)(?:(?<!没)什么|(?<![不没])怎么|为啥|咋|哪(?!怕)|谁|多少|多久"
     r"|几[点号个岁时天]|啥|如何|是否)(?!.{0,4}[都也])"
     r"|(\w)[不没]\1|对不\W*$|[对是]吧\W*$"
     r"|^(?:what|where|who|why|how|which)\b|^(?:when )?(?:do|does|did|is|are|am|was|can|could|should|would"

@@ -6,6 +6,7 @@ from datetime import datetime
 from weloom_pipeline.memory.model import USER, Candidate, Effect
 from weloom_pipeline.memory.rules.clauses import OTHER, Clause, Sentence
 from weloom_pipeline.memory.rules.cues import FORMER, HEALTH, RELATIVE, emotion_in
+from weloom_pipeline.memory.rules.things import word_classes
 from weloom_pipeline.text.dates import When
 
 _STANDING = re.compile(
@@ -210,11 +211,15 @@ def routine(sentence: Sentence) -> Candidate | None:
     is_own = (
         doer
         or re.search(r"\bi\b|(?<!告诉|.[给跟叫])我", plain)
-        or (not plain.isascii() and found.start() < 5 and _ACTS.search(plain) and _is_about_self(sentence))
+        or (not plain.isascii() and found.start() < 5 and _has_deed(plain) and _is_about_self(sentence))
     )
     if not is_own or len(plain) - len(found[0]) < 4 or re.search("都是|一样|wonder|forget", plain):
         return None
     return _timed("habit", sentence, None, subject=doer or USER, importance=0.6)
+
+
+def _has_deed(plain: str) -> bool:
+    return bool(_ACTS.search(plain)) or any(tag == "v" for _, tag in word_classes(plain))
 
 
 def change_of_plan(sentence: Sentence) -> Candidate | None:
@@ -225,6 +230,9 @@ def change_of_plan(sentence: Sentence) -> Candidate | None:
                 continue
             what = re.sub(r"^[把的]|已经?$|[那这]边$", "", found[1] or found[2])
             if (effect == "move" and not sentence.future) or re.search(r"[没未]|\bnot\b|^(?:have|has|i)\s*$", what):
+                continue
+            # 明天要把报告交了 is yet to be done.
+            if effect == "finish" and re.search("[要得去该].{0,6}把|记得|提醒", clause.plain):
                 continue
             when = (sentence.future[-1] if effect != "finish" else sentence.past[0]) if sentence.future else None
             return _timed("task" if effect == "move" else "event", sentence, when, effect=effect, value=what)
@@ -238,14 +246,19 @@ def plan(sentence: Sentence) -> Candidate | None:
         if doer == OTHER or _NOT_MINE.search(plain) or _REQUEST.match(plain) or not (doer or _is_about_self(sentence)):
             return None
         is_meant = any(_is_intent(clause, doer, when) for clause in sentence.clauses)
-        is_ahead = when is not None and (when.start.timestamp() > sentence.said_at or when.grain in ("hour", "minute"))
-        if not (is_meant or (is_ahead and _is_arranged(sentence, doer))):
+        if not (is_meant or (when and _is_ahead(when, sentence) and _is_arranged(sentence, doer))):
             return None
     if "欠" in plain and not re.search("还|前", plain):
         # 今天辛苦了 我欠你一顿火锅 is not due today.
         when = None
     is_weighty = re.search(f"{HEALTH}|{RELATIVE}|截止|deadline|答应|promis", plain)
     return _timed("task", sentence, when, importance=0.75 if is_weighty else 0.6)
+
+
+def _is_ahead(when: When, sentence: Sentence) -> bool:
+    """Today counts when it is called by its weekday, as nobody does in telling of it."""
+    is_weekday = re.search("(?:周|星期|礼拜)[一二三四五六日天末]", sentence.text[slice(*when.span)])
+    return when.start.timestamp() > sentence.said_at or when.grain in ("hour", "minute") or bool(is_weekday)
 
 
 def _is_over(when: When, said_at: int) -> bool:

@@ -5,29 +5,11 @@ from dataclasses import dataclass
 from weloom_pipeline.memory.keys import ATTRIBUTES
 from weloom_pipeline.memory.model import Effect, MemoryKind
 from weloom_pipeline.memory.rules.cues import RELATIVE
-from weloom_pipeline.memory.rules.things import DEVICE, WELL_KNOWN_EMPLOYER
+from weloom_pipeline.memory.rules.things import DEVICE, ILLS, JOBS, PETS, WELL_KNOWN_EMPLOYER
 
 _N = r"[\d.一二两三四五六七八九十半]+"
 _NUMBER_WORD = (
     r"two|three|four|five|six|seven|eight|nine|ten|eleven|twelve|\w+teen" r"|\w+(?:en|ir|or|if|ix|gh|ne)ty(?:-\w+)?"
-)
-_JOBS = (
-    "师|员|生|家|长|工|经理|总监|主管|主任|会计|出纳|护士|司机|警察|记者|编辑|翻译|销售|运营|顾问|教授"
-    "|教练|助理|前端|后端|开发|产品|设计|测试|自由职业者?|老板"
-    r"|er|or|ist|ian|ant|ent|nurse|chef|architect|analyst|pilot|intern|dev|lead|coach|vet|mechanic"
-    r"|physio|midwife|cook|ceo|cto|pm|paramedic|surgeon|barista|postdoc"
-)
-_ILLS = (
-    "病|炎|症|癌|高血[压脂糖]|低血[压糖]|哮喘|痛风|贫血|近视|色[盲弱]|失眠|偏头痛|不耐受?|结石|结节|突出"
-    "|甲[亢减]|抑郁|恐高|晕[车船血]|脂肪肝"
-    r"|diabet\w+|asthma\w*|migraines?|hypertension|blood pressure|cholesterol|insomnia|adhd|anxiety"
-    r"|depression|arthritis|intoleran\w+"
-    r"|celiac|coeliac|epilepsy|eczema|disease|disorder|syndrome|cancer|colou?r-?blind|dyslexi\w"
-    r"|bad (?:knee|back)"
-)
-_PETS = (
-    r"猫|狗|犬|金毛|柯基|泰迪|鸟|鹦鹉|仓鼠|兔|龟|鱼|cats?|dogs?|pupp(?:y|ies)|kittens?|rabbits?|parrots?"
-    r"|hamsters?|retriever|beagle"
 )
 _BE = "(?:am|is|are|ha(?:ve|s) been)"
 _IS = "(?:是|为|叫做?|[改换变]成了?|改为|改到了?|换了|升级[到成]了?|在|:)"
@@ -150,26 +132,32 @@ RULES = [
     Rule(
         "employer",
         r"在(?P<v>(?!家|路上).{2,20}?)(?:(?:工作|上班)(?!效率|的时候|时|很|太|真|比)|任职|实习|就职|[做当](?=.{0,8}(?:"
-        + _JOBS
+        + JOBS
         + r")$))|(?:入职了?|(?:从.{1,10}?)?跳槽?[到去]了?|加入了|就职于|调到了?"
         r"|(?:下家|新东家|新公司)是)(?P<w>.{2,20}?)了?$"
         rf"|(?:works?|{_BE} working|started (?:working|a new job)|got a (?:new )?job)(?: as .{{1,30}}?)? (?:at"
         r"|for) (?P<x>.+?)(?: as .*)?$",
     ),
-    Rule("occupation", r"不[当做干](?P<v>.{2,8})了$", effect="end", beside=rf"不[当做干].{{0,6}}(?:{_JOBS})了"),
+    Rule(
+        "employer",
+        r"在(?P<v>.{0,16}?(?:公司|银行|集团|律所|事务所|研究院|国企|外企|大厂))[做当干搞]",
+        needs_subject=True,
+    ),
+    Rule("occupation", r"teach(?:es)? (?P<v>.+)|runs? an? (?P<w>.*(?:shop|bakery|cafe|business|company|studio))$"),
+    Rule("occupation", r"不[当做干](?P<v>.{2,8})了$", effect="end", beside=rf"不[当做干].{{0,6}}(?:{JOBS})了"),
     Rule(
         "occupation",
-        rf"(?:转行|改行)去?[做当干]?了?(?P<v>.{{2,10}}?)了?$|(?P<w>.{{0,8}}(?:{_JOBS}))一枚$"
+        rf"(?:转行|改行)去?[做当干]?了?(?P<v>.{{2,10}}?)了?$|(?P<w>.{{0,8}}(?:{JOBS}))一枚$"
         r"|是?(?:搞|从事)(?P<x>.{2,10}?)(?:的|工作|行业)$|(?:在.{2,6})?(?P<y>[送跑]外卖|送快递|跑滴滴"
         r"|开了?一?[家个].{1,6}[店馆])$"
-        rf"|[干做当]了{_N}年多?的?(?P<z>.{{0,8}}(?:{_JOBS}))了?$",
+        rf"|[干做当]了{_N}年多?的?(?P<z>.{{0,8}}(?:{JOBS}))了?$",
     ),
     Rule(
         "occupation",
-        rf"(?:是|当|转行做了?|当上了|成为了?|升任|升职为)(?:一?[名个位])?(?P<v>.{{0,12}}(?:{_JOBS}))了?$"
+        rf"(?:是|当|转行做了?|当上了|成为了?|升任|升职为)(?:一?[名个位])?(?P<v>.{{0,12}}(?:{JOBS}))了?$"
         rf"|是?(?:[做干当教]|开(?=出租|网约|滴滴|货车|.{{0,3}}[店馆厂]))(?P<w>.{{2,10}}?)(?:的|工作|行业)$"
         rf"|(?:{_BE}|works? as|became) an? (?!big|huge|bit"
-        rf"|little)(?P<x>(?:[\w-]+ ){{0,3}}\w*(?<!vegetar)(?:{_JOBS}))(?: (?:at|in|for) .*)?$",
+        rf"|little)(?P<x>(?:[\w-]+ ){{0,3}}\w*(?<!vegetar)(?:{JOBS}))(?: (?:at|in|for|based) .*)?$",
         needs_subject=True,
     ),
     Rule(
@@ -209,13 +197,13 @@ RULES = [
     Rule(
         "health:",
         r"(?:患有|有|得了|患了|确诊了?|被?查出来?了?|被?诊断[出为]|是|ha(?:ve|s) |suffers? from "
-        rf"|(?:was|got) diagnosed with |{_BE} )(?!no |毛病|病$)(?P<v>.{{0,20}}?(?:{_ILLS}))",
+        rf"|(?:was|got) diagnosed with |{_BE} )(?!no |毛病|病$)(?P<v>.{{0,20}}?(?:{ILLS}))",
         "yes",
         importance=0.85,
     ),
     Rule(
         "health:",
-        rf"(?P<v>[^不没]{{0,4}}(?:{_ILLS})|(?:血[压糖脂]|尿酸|胆固醇).{{0,3}}[高低]"
+        rf"(?P<v>[^不没]{{0,4}}(?:{ILLS})|(?:血[压糖脂]|尿酸|胆固醇).{{0,3}}[高低]"
         rf"|(?:膝盖|[腰胃肝肾]|心脏|颈椎|睡眠).{{0,3}}(?:不太?好|有伤)|怀孕)|{_BE} (?:\w+ \w+ )?(?P<w>pregnant)",
         "yes",
         importance=0.85,
@@ -231,7 +219,7 @@ RULES = [
     Rule(
         "pet:",
         r"(?:家里?)?(?:[领收]?养[了着]?|有|(?<=家里)(?=.[只条])|ha(?:ve|s)(?: got)? |adopted "
-        rf"|got )(?P<v>.{{0,25}}?(?:{_PETS}))(?![a-z])",
+        rf"|got )(?P<v>.{{0,25}}?(?:{PETS}))(?![a-z])",
         "yes",
     ),
     Rule(
@@ -256,7 +244,7 @@ RULES = [
     ),
     Rule(
         "likes:",
-        r"(?:最|不太|不怎么|完全|再也|从来|从|一点[也都]|并)*(?:不太能[吃喝]|戒(?=[烟酒糖].*了)|不再?(?:太"
+        r"(?:最|不太|不怎么|基本|几乎|完全|再也|从来|从|一点[也都]|并)*(?:不(?:太能|怎么)[吃喝]|不[看听玩](?=..$)(?!.了)|戒(?=[烟酒糖].*了)|不再?(?:太"
         r"|怎么|是很)?(?:喜欢|爱)|讨厌|受不了"
         r"|反感|厌恶|吃不[了惯]|喝不[了惯]|不能[吃喝]|不[吃喝](?!了|饭)|戒了|戒掉了?"
         r"|害?怕(?=[黑高冷热辣酸苦吵水狗猫蛇虫]|打针|老鼠|蟑螂|坐飞机)|真?不敢(?=[看吃喝坐玩])"
@@ -265,7 +253,7 @@ RULES = [
         r"(?:不[吃喝碰沾]$|(?<=的)我?不太?行$|[吃喝碰]不[了得惯]$|戒掉?了)"
         r"|(?:do(?:es)? not (?:really )?(?:like|enjoy|eat|drink|care for)|no longer (?:likes?|eats?|drinks?)"
         r"|never (?:eats?|drinks?)|hates?|dislikes?|detests?|cannot (?:stand|eat|drink)"
-        rf"|{_BE} not (?:a (?:big |huge )?fan of|into|keen on)|{_BE} (?:afraid|scared) of|gave up"
+        rf"|{_BE} not (?:a (?:big |huge )?fan of|into|keen on|big on)|{_BE} (?:afraid|scared) of|gave up"
         r"|am not (?:eating|drinking)|(?:have )?(?:quit|stopped|gone off|given up)) (?P<w>.+)",
         "dislike",
         "preference",
@@ -277,7 +265,7 @@ RULES = [
         r"|(?P<topic>[^不没,]{1,4}?)(?:只|就爱|最爱)[喝吃].+|(?P<u>.{1,10}?)是我的(?:最爱|心头好|本命)"
         r"|是?无(?P<s>.)不欢"
         r"|能[吃喝](?P<r>.{1,3})了$|(?P<q>奶茶|咖啡|牛排|火锅)[只都]?[要点].{2,}"
-        r"|(?P<w>.{2,30}?) (?:is|are) my (?:all-time )?fav(?:ou?rite|e)s?$|takes? my (?P<x>coffee|tea) .+"
+        r"|(?P<w>.{2,30}?) (?:is|are) my (?:all-time )?fav(?:ou?rite|e)s?\b|takes? my (?P<x>coffee|tea) .+"
         rf"|{_BE} (?:more of )?an? (?P<y>(?!good|bad|nice|new|real)\w+) person$",
         "like",
         "preference",
@@ -326,9 +314,10 @@ RULES = [
         r"|.{0,4}[前后]是.{2,8}|换了?工作了?|(?:用的是|主要用|一直用|在用|换成了|换了|负责(?!不)|信).{2,})"
         rf"|(?P<w>ha(?:ve|s) (?:got )?(?:an?|one|two|three|four|\d) (?:\w+ )?(?:{RELATIVE})s?\b.*"
         rf"|{_BE} (?:left-handed|learning|studying|responsible for|in charge of|fluent in|training for).*"
-        r"|(?:do not have an? (?:car|licen[cs]e|tv)|speaks?|plays?|owns?|uses?|teach(?:es)?|manages?"
+        r"|(?:do not have an? (?:car|licen[cs]e|tv)|speaks?|plays?|owns?|uses?|manages?"
         r"|runs? an?|graduated|switched (?:to|from)"
-        r"|wears?|works? (?:remotely|from home|nights|on|in)|cannot (?:swim|drive)|do not (?:drive|smoke|drink))\b.*)",
+        r"|wears?|works? (?:remotely|from home|nights|on(?! it| th[ai])|in)"
+        r"|cannot (?:swim|drive)|do not (?:drive|smoke|drink))\b.*)",
         "yes",
         importance=0.6,
         needs_subject=True,

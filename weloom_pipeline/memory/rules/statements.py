@@ -41,7 +41,7 @@ _FLEETING = re.compile(
     r"[你您这那他她它]|问|说|想|觉得|认为|知道|明白|懂|意思|看看|试|先|等|死|刚才|马上|已经到|同意|不是"
     r"|是不|在(?:路上|听|看)|个?电话|外卖"
     r"|^(?:需要|要|[不没]有?(?:打算|准备|计划|要|去|用)|才不)"
-    r"|例子|第\w个|答案|回答|东西|事情|时间|办法|感觉|心情|代码|[吧嘛呀哈了]$"
+    r"|^的.{1,4}[很太真好挺]|例子|第\w个|答案|回答|东西|事情|时间|办法|感觉|心情|代码|[吧嘛呀哈了]$"
 )
 _IN_PASSING = re.compile(
     r"question|idea|feeling|problem|issue|error|bug|look|minute|second|point|doubt|bit|little|request|you"

@@ -2,6 +2,24 @@
 
 import re
 
+JOBS = (
+    "师|员|生|家|长|工|经理|总监|主管|主任|会计|出纳|护士|司机|警察|记者|编辑|翻译|销售|运营|顾问|教授"
+    "|教练|助理|前端|后端|开发|产品|设计|测试|自由职业者?|老板"
+    r"|er|or|ist|ian|ant|ent|nurse|chef|architect|analyst|pilot|intern|dev|lead|coach|vet|mechanic"
+    r"|physio|midwife|cook|ceo|cto|pm|paramedic|surgeon|barista|postdoc"
+)
+ILLS = (
+    "病|炎|症|癌|高血[压脂糖]|低血[压糖]|哮喘|痛风|贫血|近视|色[盲弱]|失眠|偏头痛|不耐受?|结石|结节|突出"
+    "|甲[亢减]|抑郁|恐高|晕[车船血]|脂肪肝"
+    r"|diabet\w+|asthma\w*|migraines?|hypertension|blood pressure|cholesterol|insomnia|adhd|anxiety"
+    r"|depression|arthritis|intoleran\w+"
+    r"|celiac|coeliac|epilepsy|eczema|disease|disorder|syndrome|cancer|colou?r-?blind|dyslexi\w"
+    r"|bad (?:knee|back)"
+)
+PETS = (
+    r"猫|狗|犬|金毛|柯基|泰迪|鸟|鹦鹉|仓鼠|兔|龟|鱼|cats?|dogs?|pupp(?:y|ies)|kittens?|rabbits?|parrots?"
+    r"|hamsters?|retriever|beagle"
+)
 _DEVICES = {
     "gpu": r"[rg]tx|radeon|(?<!\d)[2-5]0[5-9]0(?!\d)|显卡",
     "computer": r"mac ?(?:book|mini|studio)|imac|thinkpad|matebook|surface|xps|dell|拯救者|戴尔|笔记本|电脑|laptop",
