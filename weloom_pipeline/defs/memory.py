@@ -14,7 +14,8 @@ VERSION = "1"
 
 
 class ExtractConfig(dg.Config):
-    limit: int = 20
+    limit: int | None = None
+    """How many messages to read: 20, or none when the asset is only swept along by Materialize all."""
     persona: str = ""
     project: str = ""
     retry: bool = False
@@ -34,15 +35,18 @@ class DreamConfig(dg.Config):
         status="text: active, or how it was closed",
     ),
 )  # fmt: skip
-def memories(config: ExtractConfig, workspace: Place) -> Result:
-    """One thing known. Each materialization extracts the next `limit` imported messages, by the model if one is set."""
+def memories(context: dg.AssetExecutionContext, config: ExtractConfig, workspace: Place) -> Result:
+    """One thing known. Materialize it by itself to extract the next `limit` messages, by the model if one is set."""
     from weloom_pipeline.memory import embedding, queue
     from weloom_pipeline.memory.model import Space
 
     settings = workspace.settings
+    # Imported history stays pending until the user asks for it, which pressing Materialize all is not.
+    is_swept_along = serving_store.key in context.job_def.asset_layer.selected_asset_keys
+    limit = config.limit if config.limit is not None else 0 if is_swept_along else 20
     with plain_failures(), opened(settings.db_path, create=True) as db:
         space = Space(db, settings, chosen_partition(settings, config.persona, config.project))
-        batch = queue.extract_pending(space, config.limit, retry=config.retry, progress=workspace.progress)
+        batch = queue.extract_pending(space, limit, retry=config.retry, progress=workspace.progress)
         failure = batch.model_error or embedding.catch_up(space)
         figures = {"messages read": batch.processed, "failed": batch.failed, "decisions": batch.actions}
         now = queue.overview(space)
