@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 from msgspec.structs import astuple
+from numpy.typing import NDArray
 
 from weloom_pipeline.errors import WeLoomError
 from weloom_pipeline.stages.identity import Identities
@@ -30,6 +31,7 @@ from weloom_pipeline.store.record import (
 from weloom_pipeline.transforms.columns import CLEANED, RECORDED, TURNS
 from weloom_pipeline.vocabulary import RECORDS_PER_BLOCK, WEEK, WEEK_START
 
+Refs = NDArray[np.int64]
 _DERIVED = [*CLEANED, *TURNS]
 
 
@@ -51,7 +53,7 @@ def publish(work: Work) -> Figures:
                 arrays, blocks, phrases = segment
                 segments.add_segment(db, arrays, blocks, phrases.result())
             flushing.submit(flush_log, work.settings.db_path)
-        _write_raw_blocks(work, pl.concat(used_refs))
+        _write_raw_blocks(work, np.concatenate(used_refs))
         settle_owner(db, work.settings.owner_names)
         # Messages recorded while this build ran are left for the next.
         db.execute(
@@ -130,7 +132,7 @@ def _read_batch(work: Work, batch: int, phrasing: ThreadPoolExecutor) -> tuple[p
     return work.read(batch, *RECORDED, *_DERIVED, "is_changed", "is_new"), segment
 
 
-def _write_messages(db: Connection, revision: int, messages: pl.DataFrame) -> pl.Series:
+def _write_messages(db: Connection, revision: int, messages: pl.DataFrame) -> Refs:
     """Returns the original records that the written rows point at."""
     changed = messages.filter("is_changed")
     # "or rollback" spares SQLite a journal for each statement.
@@ -157,21 +159,22 @@ def _write_messages(db: Connection, revision: int, messages: pl.DataFrame) -> pl
         where = " and ".join(f"{key} = ?{number}" for number, key in enumerate(keys, 4))
         totals = changed.group_by(keys).agg(counts).select("is_new", "first", "last", *keys)
         db.executemany(f"update {table} set {assignments} where {where}", totals.iter_rows())
-    return changed["raw_ref"]
+    # A copy, since a view would keep the whole batch in memory.
+    return changed["raw_ref"].drop_nulls().to_numpy().copy()
 
 
-def _write_variants(work: Work) -> pl.Series:
+def _write_variants(work: Work) -> Refs:
     statement = (
         "insert or ignore into message_variants (content, raw_ref, message_id) values (?, ?, ?) returning raw_ref"
     )
     lost = work.staging.query("select content, raw_ref, message_id from variants")
-    return pl.Series("raw_ref", [ref for (ref,) in work.db.executemany(statement, lost.iter_rows())], pl.Int64)
+    return np.array([ref for (ref,) in work.db.executemany(statement, lost.iter_rows()) if ref is not None], np.int64)
 
 
-def _write_raw_blocks(work: Work, used_refs: pl.Series) -> None:
+def _write_raw_blocks(work: Work, used_refs: Refs) -> None:
     """Store only the records that a row points at: a spare copy could outlive a `forget`."""
     first_block = work.staging.get("first_block", int) or 0
-    refs = np.sort(used_refs.drop_nulls().to_numpy()) - first_block * RECORDS_PER_BLOCK
+    refs = np.sort(used_refs) - first_block * RECORDS_PER_BLOCK
     blocks = np.unique(refs[refs >= 0] // RECORDS_PER_BLOCK)
     for some in np.array_split(blocks, len(blocks) // 1024 + 1):
         if not len(some):
