@@ -1,6 +1,7 @@
 """Complete answers on disk, one file each, so that no answer is paid for twice."""
 
 import hashlib
+import threading
 from collections.abc import Collection
 from pathlib import Path
 
@@ -11,6 +12,9 @@ from weloom_pipeline.llm.calls import Answer, Request
 from weloom_pipeline.settings import Settings
 from weloom_pipeline.store.files import write_text
 
+# Two threads can ask the same thing, and Windows will not replace a file that one of them is reading.
+_file_lock = threading.RLock()
+
 
 class _Entry(Struct):
     chats: set[int]
@@ -19,7 +23,7 @@ class _Entry(Struct):
 
 
 class AnswerCache:
-    """Safe to share between threads and processes. Prompts are not stored."""
+    """Safe to share between threads. Prompts are not stored."""
 
     def __init__(self, settings: Settings) -> None:
         self._folder, self._ai = settings.cache_dir, settings.ai
@@ -30,21 +34,20 @@ class AnswerCache:
         shape = ai.model, ai.thinking, ai.reasoning_effort, ai.temperature, ai.top_p, request.messages, request.tools
         return hashlib.sha256(msgspec.json.encode(shape)).hexdigest()[:32]
 
-    def has(self, request: Request) -> bool:
-        return self._path(request).is_file()
-
     def get(self, request: Request, chats: Collection[int] = ()) -> Answer | None:
         """The saved answer, which from now on also counts as drawn from `chats`."""
-        entry = _read(self._path(request))
-        if entry is None:
-            return None
-        if not entry.chats.issuperset(chats):
-            self.put(request, entry.answer, entry.chats.union(chats))
+        with _file_lock:
+            entry = _read(self._path(request))
+            if entry is None:
+                return None
+            if not entry.chats.issuperset(chats):
+                self.put(request, entry.answer, entry.chats.union(chats))
         return msgspec.structs.replace(entry.answer, is_cached=True)
 
     def put(self, request: Request, answer: Answer, chats: Collection[int]) -> None:
         entry = _Entry(set(chats), msgspec.structs.replace(answer, reasoning=""))
-        write_text(self._path(request), msgspec.json.encode(entry, order="deterministic").decode())
+        with _file_lock:
+            write_text(self._path(request), msgspec.json.encode(entry, order="deterministic").decode())
 
     def forget(self, chats: Collection[int]) -> int:
         """Delete the answers drawn from these chats, and any file too damaged to say. Returns how many."""

@@ -159,10 +159,11 @@ class ModelClient:
     @contextmanager
     def _call(self, endpoint: Endpoint, body: dict[str, Any]) -> Iterator[Iterator[bytes]]:
         self._check_stop()
-        with self._gate.admitted():
+        with self._gate.admitted() as on_sent:
             self._check_stop()
             try:
-                with closing(post(endpoint, body, self.settings.ai.timeout_seconds, self._gate.check)) as lines:
+                seconds = self.settings.ai.timeout_seconds
+                with closing(post(endpoint, body, seconds, self._gate.check, on_sent)) as lines:
                     yield lines
             except outcomes.Throttled as throttled:
                 self._gate.slow_down(throttled.seconds or self.settings.ai.retry_seconds)

@@ -1,10 +1,9 @@
 """Concurrency, calls a minute and jitter, held across all the threads of a run."""
 
-import math
 import random
 import threading
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
 from msgspec import Struct
@@ -13,6 +12,8 @@ from weloom_pipeline.llm.outcomes import Cancelled
 
 TICK = 0.1
 """No wait is longer than this, so that Ctrl-C gets through on Windows too."""
+_LONGEST_HOLD = 6
+"""In intervals: how long a call that is still connecting keeps the next one waiting."""
 
 
 class Pace(Struct, frozen=True):
@@ -32,11 +33,8 @@ class Gate:
         self._changed = threading.Condition()
         self._next_in_line = threading.Lock()
         self._allowed, self._in_flight, self._resume_at = float(pace.concurrency), 0, 0.0
-        self._bucket = None
-        if pace.rpm:
-            from pyrate_limiter import InMemoryBucket, Rate
-
-            self._bucket = InMemoryBucket([Rate(1, math.ceil(60_000 / pace.rpm))])
+        self._interval = 60 / pace.rpm if pace.rpm else 0
+        self._next_at, self._latest = 0.0, object()
 
     def cancel(self) -> None:
         self._cancelled.set()
@@ -52,7 +50,21 @@ class Gate:
         self.check()
 
     @contextmanager
-    def admitted(self) -> Iterator[None]:
+    def admitted(self) -> Iterator[Callable[[], None]]:
+        """Yields what to call once the request has gone out, from any thread.
+
+        The interval counts from then. Counted from admission, a call that is slow to connect, as the first always
+        is, would reach the provider together with the next.
+        """
+        has_left = False
+
+        def leave() -> None:
+            nonlocal has_left
+            with self._changed:
+                if not has_left:
+                    has_left, next_at = True, time.monotonic() + self._interval
+                    self._next_at = next_at if self._latest is leave else max(self._next_at, next_at)
+
         self.sleep(random.uniform(0, self._pace.jitter))
         with self._changed:
             while self._in_flight >= int(self._allowed):
@@ -61,11 +73,14 @@ class Gate:
             self._in_flight += 1
         try:
             with self._next_in_line:
-                while (wait := self._resume_at - time.monotonic()) > 0 or (wait := self._take_permit()):
-                    self.sleep(wait)
+                while (wait := max(self._resume_at, self._next_at) - time.monotonic()) > 0:
+                    self.sleep(min(wait, self._interval or TICK, TICK))
+                with self._changed:
+                    self._next_at, self._latest = time.monotonic() + _LONGEST_HOLD * self._interval, leave
             self.check()
-            yield
+            yield leave
         finally:
+            leave()
             with self._changed:
                 self._in_flight -= 1
                 self._changed.notify_all()
@@ -81,17 +96,3 @@ class Gate:
     def speed_up(self) -> None:
         with self._changed:
             self._allowed = min(self._pace.concurrency, self._allowed + 0.25)
-
-    def _take_permit(self) -> float:
-        """Zero if a call may start now, or else the seconds to wait."""
-        if self._bucket is None:
-            return 0
-        from pyrate_limiter import RateItem
-
-        call = RateItem("call", time.monotonic_ns() // 1_000_000)
-        self._bucket.leak(call.timestamp)
-        if self._bucket.put(call):
-            return 0
-        wait = self._bucket.waiting(call)
-        assert isinstance(wait, int)
-        return max(wait, 1) / 1000

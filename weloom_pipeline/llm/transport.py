@@ -24,13 +24,13 @@ _starting = threading.Lock()
 
 
 def post(
-    endpoint: Endpoint, body: dict[str, Any], seconds: float, check: Callable[[], None]
+    endpoint: Endpoint, body: dict[str, Any], seconds: float, check: Callable[[], None], on_sent: Callable[[], None]
 ) -> Generator[bytes, None, None]:
     """The lines of a successful response as they arrive. `check` raises to abandon the call."""
     arrivals: queue.SimpleQueue[bytes | Exception | None] = queue.SimpleQueue()
     with _starting:
         loop = _loop()
-    exchange = asyncio.run_coroutine_threadsafe(_exchange(endpoint, body, seconds, arrivals.put), loop)
+    exchange = asyncio.run_coroutine_threadsafe(_exchange(endpoint, body, seconds, arrivals.put, on_sent), loop)
     try:
         while True:
             check()
@@ -46,8 +46,17 @@ def post(
 
 
 async def _exchange(
-    endpoint: Endpoint, body: dict[str, Any], seconds: float, deliver: Callable[[bytes | Exception | None], None]
+    endpoint: Endpoint,
+    body: dict[str, Any],
+    seconds: float,
+    deliver: Callable[[bytes | Exception | None], None],
+    on_sent: Callable[[], None],
 ) -> None:
+    async def trace(step: str, details: dict[str, Any]) -> None:
+        # Through a proxy, the request that opens the tunnel comes first.
+        if step.endswith("receive_response_headers.started") and details["request"].method == b"POST":
+            on_sent()
+
     headers = {"Content-Type": "application/json", "User-Agent": f"weloom/{__version__}"}
     if endpoint.key:
         headers["Authorization"] = f"Bearer {endpoint.key}"
@@ -56,7 +65,9 @@ async def _exchange(
         # Keep-alive lines reset a read timeout, so the limit is on the whole call.
         async with (
             asyncio.timeout(seconds),
-            http.stream("POST", endpoint.url, content=msgspec.json.encode(body), headers=headers) as response,
+            http.stream(
+                "POST", endpoint.url, content=msgspec.json.encode(body), headers=headers, extensions={"trace": trace}
+            ) as response,
         ):
             if not response.is_success:
                 raise failure_of(endpoint, body, response.status_code, await response.aread(), response.headers)

@@ -34,6 +34,31 @@ def test_calls_a_minute_are_spaced_across_threads_and_count_retries(home, model)
     assert all(arrival >= began + 0.049 * number for number, arrival in enumerate(model.times))
 
 
+def test_a_call_that_is_slow_to_connect_does_not_go_out_with_the_next():
+    gate, sent, connecting = Gate(Pace(rpm=300)), [], threading.Event()
+
+    def call(delay):
+        with gate.admitted() as on_sent:
+            connecting.set()
+            time.sleep(delay)
+            sent.append(time.monotonic())
+            on_sent()
+
+    with ThreadPoolExecutor(2) as pool:
+        pool.submit(call, 0.25)
+        assert connecting.wait(20)
+        pool.submit(call, 0)
+    assert sent[1] - sent[0] >= 0.199
+
+
+def test_the_next_call_does_not_wait_for_the_answer_to_the_last(home, model, monkeypatch):
+    monkeypatch.setattr("weloom_pipeline.llm.pacing._LONGEST_HOLD", 10**6)
+    together = threading.Barrier(2, timeout=20)
+    model.respond = lambda request: str(together.wait())
+    with ThreadPoolExecutor(2) as pool, ModelClient(home.settings, Pace(rpm=6000)) as client:
+        assert len(list(pool.map(client.complete, ASKS[:2], timeout=30))) == len(model.requests) == 2
+
+
 def test_throttling_halves_the_calls_in_flight_until_answers_win_them_back():
     gate, entered = Gate(Pace(concurrency=2)), threading.Event()
 
@@ -79,14 +104,14 @@ def test_an_answer_is_paid_for_once_and_goes_with_any_chat_it_was_drawn_from(hom
     again = ModelClient(home.settings).complete(ASKS[0], chats=[3])
     assert (again.text, again.usage, again.is_cached, len(model.requests)) == (first.text, first.usage, True, 3)
     assert cache.forget([3]) == 1
-    assert [cache.has(ask) for ask in ASKS[:3]] == [False, True, False]
+    assert [bool(cache.get(ask)) for ask in ASKS[:3]] == [False, True, False]
 
 
 @pytest.mark.parametrize(("setting", "is_kept"), [("AI_MODEL", False), ("AI_MAX_TOKENS", True), ("AI_API_KEY", True)])
 def test_only_settings_that_shape_an_answer_are_in_its_key(home, model, setting, is_kept):
     ModelClient(home.settings).complete(ASKS[0], chats=[])
     home.env[setting] = "4096"
-    assert AnswerCache(home.settings).has(ASKS[0]) is is_kept
+    assert bool(AnswerCache(home.settings).get(ASKS[0])) is is_kept
 
 
 def test_a_damaged_entry_is_asked_for_again(home, model):

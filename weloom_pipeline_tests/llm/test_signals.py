@@ -198,7 +198,7 @@ def test_a_cut_off_answer_gets_one_larger_cap_and_then_a_split(client, model, re
         client.complete(ASK, chats=[1])
     first, second = (request["max_tokens"] for request in model.requests)
     assert second > first == 100
-    assert not client.cache.has(ASK)
+    assert not client.cache.get(ASK)
     assert client.usage.calls == 2
 
 
@@ -218,7 +218,7 @@ def test_json_that_stays_bad_is_left_to_the_callers_fallback(client, model):
     with pytest.raises(outcomes.Skip):
         client.complete_json(ASK, Verdict, chats=[1])
     assert len(model.requests) == 3
-    assert not client.cache.has(ASK)
+    assert not client.cache.get(ASK)
 
 
 def test_a_prompt_that_ollama_cut_silently_is_split(client, model):
