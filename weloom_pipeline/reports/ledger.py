@@ -1,6 +1,7 @@
 """What stands in each report file: its inputs, its writer, its price and its hash."""
 
 import hashlib
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Literal
 
@@ -37,6 +38,8 @@ class Entry(Struct, frozen=True, kw_only=True):
     messages: int
     fingerprint: str
     """Of those messages."""
+    owner_accounts: tuple[int, ...] = ()
+    """Whose messages it read as the owner's."""
     root: str | None
     """The key of the note whose claims it shows."""
 
@@ -55,6 +58,10 @@ class Entry(Struct, frozen=True, kw_only=True):
     @property
     def label(self) -> str:
         return f"{self.name} ({self.key})"
+
+    def mistakes_owner(self, former_owners: Iterable[int]) -> bool:
+        """Whether its "I" is someone who has since turned out not to be the owner."""
+        return any(account in self.owner_accounts for account in former_owners)
 
 
 def report_path(subject: Subject) -> str:

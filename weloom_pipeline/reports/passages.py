@@ -4,7 +4,8 @@ import json
 from collections.abc import Iterator
 
 from weloom_pipeline.reports.claims import cited_ids
-from weloom_pipeline.reports.ledger import Entry, load_entries, read_markdown
+from weloom_pipeline.reports.ledger import Entry, load_entries, load_entry, read_markdown
+from weloom_pipeline.reports.subjects import MAIN, persona_key
 from weloom_pipeline.settings import Settings
 from weloom_pipeline.store.record import Connection, get_meta, opened, rows, set_meta, transaction, value
 
@@ -38,6 +39,14 @@ def passages_of(entry: Entry, markdown: str) -> list[Row]:
     return [
         (*about, title or entry.name, text, entry.path, sources, entry.source_until) for title, text in _cut(markdown)
     ]
+
+
+def entry_of_passage(db: Connection, chunk_id: int) -> Entry | None:
+    statement = "select report_kind, person_id, chat_id from report_chunks where chunk_id = ?"
+    for kind, person_id, chat_id in rows(db, statement, chunk_id):
+        key = f"c{chat_id}" if person_id is None else f"p{person_id}"
+        return load_entry(db, {"main": MAIN, "persona": persona_key(person_id)}.get(kind, key))
+    return None
 
 
 def stored_passages(db: Connection, entry: Entry) -> list[Row]:

@@ -8,10 +8,11 @@ from weloom_pipeline.reports.ledger import Entry, load_entry, read_markdown, wri
 from weloom_pipeline.reports.notes import load_note
 from weloom_pipeline.reports.planning import Estimate, Outline, Planner
 from weloom_pipeline.reports.running import report_client, run_calls
-from weloom_pipeline.reports.subjects import Subject, owner_since, persona_key
+from weloom_pipeline.reports.subjects import Subject, persona_key
 from weloom_pipeline.reports.writing import Writer
 from weloom_pipeline.settings import Settings
 from weloom_pipeline.store.files import run_lock
+from weloom_pipeline.store.owner import former_owners
 from weloom_pipeline.store.people import chats_of, get_person
 from weloom_pipeline.store.record import Connection, opened
 from weloom_pipeline.vocabulary import OWNER
@@ -22,11 +23,10 @@ def read_persona(db: Connection, settings: Settings, person_id: int, until: int 
     entry = load_entry(db, persona_key(person_id))
     if entry is None or (until is not None and entry.source_until > until):
         return None
-    if person_id == OWNER:
-        is_theirs = entry.written_at > owner_since(db)
-    else:
-        is_theirs = set(chats_of(db, person_id)).issuperset(entry.source_chats)
-    return read_markdown(settings.reports_dir / entry.path) if is_theirs else None
+    is_theirs = person_id == OWNER or set(chats_of(db, person_id)).issuperset(entry.source_chats)
+    if not is_theirs or entry.mistakes_owner(former_owners(db)):
+        return None
+    return read_markdown(settings.reports_dir / entry.path)
 
 
 def persona_outline(planner: Planner, person_id: int) -> Outline:

@@ -17,8 +17,9 @@ from weloom_pipeline.reports.ledger import Entry
 from weloom_pipeline.reports.material import LINE_TOKENS
 from weloom_pipeline.reports.notes import note_keys, settled_sizes
 from weloom_pipeline.reports.prompting import CLAIM_TOKENS, Prompts
-from weloom_pipeline.reports.subjects import MAIN, PERSONA, Subject, list_subjects, owner_since
+from weloom_pipeline.reports.subjects import MAIN, PERSONA, Subject, list_subjects, owner_accounts
 from weloom_pipeline.settings import Settings
+from weloom_pipeline.store.owner import former_owners
 from weloom_pipeline.store.record import Connection, rows, snapshot, value
 from weloom_pipeline.text.tokens import estimate_tokens
 from weloom_pipeline.vocabulary import OWNER, Flag
@@ -77,7 +78,7 @@ class Planner:
         with snapshot(db):
             self.histories, self._subjects = Histories(db), list_subjects(db)
             self.owner_name: str = value(db, "select name from people where is_owner") or ""
-            self._owner_since = owner_since(db)
+            self._owner_accounts, self._former_owners = owner_accounts(db), former_owners(db)
         self._samples: dict[str, tuple[bool, float]] = {}
 
     @cached_property
@@ -91,6 +92,9 @@ class Planner:
     def fingerprint(self) -> str:
         return _fingerprint(sorted(outline.fingerprint for outline in self.contacts))
 
+    def owner_accounts(self, subject: Subject) -> tuple[int, ...]:
+        return tuple(sorted({account for chat in subject.chat_ids for account in self._owner_accounts.get(chat, ())}))
+
     def outline(self, subject: Subject, episodes_with: int | None) -> Outline | None:
         talks = [talk for chat in subject.chat_ids if (talk := self.histories.talk([chat])).having(Flag.SPEECH).any()]
         if not talks:
@@ -99,7 +103,7 @@ class Planner:
         calls = [call for talk in read for call in reading_calls(self.prompts, subject, talk)]
         return Outline(
             subject,
-            _fingerprint([subject.name, *(talk.digest() for talk in talks)]),
+            _fingerprint([subject.name, str(self.owner_accounts(subject)), *(talk.digest() for talk in talks)]),
             sum(map(len, talks)),
             (min(int(talk.time[0]) for talk in talks), max(int(talk.time[-1]) for talk in talks)),
             merged(self.prompts, "merge", subject, calls),
@@ -110,7 +114,8 @@ class Planner:
         if not self.contacts:
             return []
         settled, saved = settled_sizes(self.db), note_keys(self.db)
-        roots = {key: e.root for key, e in entries.items() if e.writer == "model" and e.root and e.root in saved}
+        sound = (e for e in entries.values() if e.writer == "model" and not e.mistakes_owner(self._former_owners))
+        roots = {entry.key: entry.root for entry in sound if entry.root and entry.root in saved}
         roots |= {o.subject.key: o.root.key for o in coming if o.root and settled.get(o.root.key) != 0}
         written = [outline for outline in self.contacts if outline.subject.key in roots]
         leaves = [Call(roots[o.subject.key], "merge", o.subject, o.subject.chat_ids[0]) for o in written]
@@ -127,9 +132,7 @@ class Planner:
         return self.summary(subject, sources, root)
 
     def summary(self, subject: Subject, sources: Sequence[Outline], root: Call | None) -> Outline:
-        whole = _fingerprint(
-            [subject.name, str(self._owner_since), *sorted(outline.fingerprint for outline in sources)]
-        )
+        whole = _fingerprint([subject.name, *sorted(outline.fingerprint for outline in sources)])
         times = min(outline.times[0] for outline in sources), max(outline.times[1] for outline in sources)
         return Outline(subject, whole, sum(outline.messages for outline in sources), times, root)
 

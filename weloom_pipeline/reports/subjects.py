@@ -8,7 +8,6 @@ from typing import Literal
 from msgspec import Struct
 
 from weloom_pipeline.errors import NotFound
-from weloom_pipeline.store.owner import former_owners
 from weloom_pipeline.store.people import find_chat, find_person
 from weloom_pipeline.store.record import Connection, rows
 
@@ -65,9 +64,12 @@ def find_subject(db: Connection, subjects: Sequence[Subject], wanted: str) -> Su
     return found[0]
 
 
-def owner_since(db: Connection) -> int:
-    """When an account last turned out not to be the owner's. An earlier persona may be of a friend."""
-    return max(former_owners(db).values(), default=0)
+def owner_accounts(db: Connection) -> dict[int, list[int]]:
+    """By chat, the owner's accounts that wrote in it."""
+    statement = """
+        select chat_id, json_group_array(account_id) from members join accounts using (account_id)
+        where is_owner and message_count group by 1"""
+    return {chat_id: json.loads(accounts) for chat_id, accounts in rows(db, statement)}
 
 
 def persona_key(person_id: int) -> str:

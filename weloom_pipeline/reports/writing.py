@@ -91,10 +91,12 @@ class Writer:
             remarks.append(words.between("gap", gap.times, **skipped))
         title = words(f"title {outline.subject.kind}", name=outline.subject.name or words("me"))
         markdown = render(title, remarks, [*claims, *measured], words.zone)
-        entry = _entry(outline, markdown, note, failure)
+        entry = _entry(outline, self._planner.owner_accounts(outline.subject), markdown, note, failure)
         # A deleted file, made again from an earlier note, must not pass for fresh.
         if kept and old:
-            entry = replace(entry, fingerprint=old.fingerprint, written_at=old.written_at)
+            entry = replace(
+                entry, fingerprint=old.fingerprint, owner_accounts=old.owner_accounts, written_at=old.written_at
+            )
         return self._record(entry, markdown)
 
     def retire(self, entry: Entry) -> None:
@@ -142,14 +144,16 @@ class Writer:
             path.unlink(missing_ok=True)
 
 
-def _entry(outline: Outline, markdown: str, note: Note | None, failure: str | None) -> Entry:
+def _entry(
+    outline: Outline, owner_accounts: tuple[int, ...], markdown: str, note: Note | None, failure: str | None
+) -> Entry:
     subject = outline.subject
     entry = Entry(
         key=subject.key, kind=subject.kind, name=subject.name, person_id=subject.person_id,
         chat_id=subject.chat_ids[0] if subject.person_id is None else None,
         path=ledger.report_path(subject), sha256=ledger.digest(markdown), written_at=int(time.time()),
         source_chats=tuple(sorted({*subject.chat_ids, *(note.chats if note else ())})),
-        source_since=outline.times[0], source_until=outline.times[1],
+        source_since=outline.times[0], source_until=outline.times[1], owner_accounts=owner_accounts,
         messages=outline.messages, fingerprint=outline.fingerprint, root=note.key if note else None,
         writer="model" if note and note.claims else "local", failure=failure,
     )  # fmt: skip

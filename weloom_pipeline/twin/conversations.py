@@ -43,8 +43,8 @@ def _conversations(db: Connection, clauses: str, *values: object) -> list[Conver
     statement = f"""
         select conversation_id, now_id, coalesce((select name from people where person_id = now_id), ''), with_id,
             until, title, updated_at, (select count(*) from twin_exchanges where conversation_id = c.conversation_id)
-        from (select *, coalesce((select person_id from accounts where account_id = t.person_id), 0) as now_id
-            from twin_conversations t) c {clauses}"""
+        from (select *, coalesce((select person_id from accounts where account_id = t.person_id), person_id)
+            as now_id from twin_conversations t) c {clauses}"""
     found = rows(db, statement, *values)
     return [Conversation(*row[:4], row[4] and date.fromisoformat(row[4]), *row[5:]) for row in found]  # type: ignore[call-arg]
 
@@ -106,8 +106,13 @@ def as_turn(exchange: Exchange) -> tuple[str, list[str]]:
     return exchange.text, [] if exchange.is_corrected else exchange.reply.bubbles
 
 
-def history_of(db: Connection, conversation_id: int) -> History:
+def history_of(db: Connection, conversation_id: int, person_id: int) -> History:
+    """Refused where the twin has spoken from the chats of an account that is no longer this person's."""
     summary, exchanges = unsummarised(db, conversation_id)
+    accounts = list({account for exchange in exchanges for account in exchange.reply.accounts})
+    parted = "select 1 from accounts where account_id in (select value from json_each(?)) and person_id != ?"
+    if value(db, parted, json.dumps(accounts), person_id):
+        raise WeLoomError("This twin spoke for an account that is now someone else's. Start a new conversation.")
     return History([as_turn(exchange) for exchange in exchanges], summary)
 
 

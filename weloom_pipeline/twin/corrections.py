@@ -3,6 +3,7 @@
 import json
 import re
 import time
+from datetime import date, timedelta
 
 from weloom_pipeline.errors import NotFound
 from weloom_pipeline.store.people import accounts_of
@@ -53,7 +54,10 @@ def list_corrections(db: Connection, person_id: int, until: str | None = None, l
 
 
 def corrections_for(persona: Persona) -> list[Correction]:
-    until = None if persona.scope.until is None else persona.day(persona.scope.until - 86399)
+    until = None
+    if persona.scope.until is not None:
+        # The last whole day that the twin knows of.
+        until = str(date.fromisoformat(persona.day(persona.scope.until + 1)) - timedelta(days=1))
     return list_corrections(persona.db, persona.person_id, until, _MOST_IN_A_PROMPT)
 
 

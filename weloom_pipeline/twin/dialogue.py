@@ -37,7 +37,9 @@ class Dialogue:
         self.persona, self.client = Persona(db, settings, casting), ModelClient(settings)
         # A command line can carry bytes that are no text.
         self._text, self._is_saved = mask(text.strip().encode(errors="replace").decode()), history is None
-        self._history = conversations.history_of(db, where) if isinstance(where, int) else history or History()
+        if isinstance(where, int):
+            history = conversations.history_of(db, where, self.persona.person_id)
+        self._history = history or History()
 
     def events(self) -> Generator[Event, None, None]:
         """Bubbles, then the exchange. A reply that fails part-way is kept and given too, before its error is raised."""

@@ -9,8 +9,11 @@ from typing import Literal
 from msgspec import Struct
 
 from weloom_pipeline.memory.twins import known
+from weloom_pipeline.reports.claims import CITATION, cited_ids
+from weloom_pipeline.reports.passages import entry_of_passage
 from weloom_pipeline.search.results import Filters, Turn
 from weloom_pipeline.store.messages import Message
+from weloom_pipeline.store.owner import former_owners
 from weloom_pipeline.store.record import value
 from weloom_pipeline.twin.persona import Persona
 from weloom_pipeline.twin.records import History, RealReply, Step, Trace
@@ -23,7 +26,6 @@ _SMALL_TALK = re.compile(
     r"(?:[你您]好|哈[喽啰罗]|嗨|喂|在[吗么不嘛]?在?|早上?[好安]?|[午晚]安|[中下]午好|晚上好|谢谢你?|拜拜|再见|好的?|[嗯哦噢哈嘿呵嘻]"
     r"|hi|hello|hey|yo|good(?:morning|afternoon|evening|night)|morning|thanks|thankyou|bye|ok(?:ay)?|there|[啊呀啦哟呢])"
 )
-_CITATION = re.compile(r"\s*\[m\d+\]")
 
 
 class Finding(Struct, frozen=True):
@@ -129,14 +131,15 @@ class Lookup:
 
     def reports(self, query: str) -> list[Finding]:
         def find() -> list[Finding]:
-            found = []
+            found, db = [], self._persona.db
             for passage in self._searcher.reports(_cut(query), 2):
-                statement = "select source_until from report_chunks where chunk_id = ?"
-                written = self._dated(value(self._persona.db, statement, passage.chunk_id) or 0)
+                entry = entry_of_passage(db, passage.chunk_id)
+                if entry is None or entry.mistakes_owner(former_owners(db)):
+                    continue
                 title = clipped(f"{passage.display_name} {passage.title}", 60)
-                heading = f"{self._word('报告，截至', 'report, up to')} {written} · {title}"
-                cited = [int(number) for number in re.findall(r"\[m(\d+)\]", passage.text)]
-                found.append(Finding("report", heading, clipped(_CITATION.sub("", passage.text), _PASSAGE), (), cited))
+                heading = f"{self._word('报告，截至', 'report, up to')} {self._dated(entry.source_until)} · {title}"
+                text = clipped(CITATION.sub("", passage.text), _PASSAGE)
+                found.append(Finding("report", heading + self._persona.narrator, text, (), cited_ids(passage.text)))
             return found
 
         return self._step("search_reports", query, find)

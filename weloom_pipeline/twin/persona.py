@@ -7,6 +7,7 @@ import msgspec
 from msgspec import Struct
 
 from weloom_pipeline.errors import WeLoomError
+from weloom_pipeline.reports.claims import CITATION, day
 from weloom_pipeline.reports.personas import read_persona
 from weloom_pipeline.search.filters import seconds_of
 from weloom_pipeline.search.results import Scope
@@ -35,9 +36,9 @@ class _StyleProfile(Struct):
 
 def cast(db: Connection, settings: Settings, person: str | None, listener: str | None, until: str | None) -> Casting:
     """From what a user types. A month or a year means its last day."""
-    day = None if until is None else datetime.fromtimestamp(seconds_of(until, settings)[1], settings.zone).date()
+    last = None if until is None else datetime.fromtimestamp(seconds_of(until, settings)[1], settings.zone).date()
     person_id = OWNER if person is None else find_person(db, person).person_id
-    return Casting(person_id, None if listener is None else find_person(db, listener).person_id, day)
+    return Casting(person_id, None if listener is None else find_person(db, listener).person_id, last)
 
 
 class Persona:
@@ -76,7 +77,17 @@ class Persona:
         if self.scope.chats is not None:
             return ""
         written = read_persona(self.db, self.settings, self.person_id, self.scope.until) or ""
-        return "\n".join([written, *self._observed_style()]).strip()
+        # Its title, its citations and the remarks on how it was made would only use up the prompt's room.
+        lines = [CITATION.sub("", line).strip() for line in written.splitlines() if not line.startswith(("# ", ">"))]
+        return "\n".join([self.narrator if written else "", *lines, *self._observed_style()]).strip()
+
+    @cached_property
+    def narrator(self) -> str:
+        """Reports are in the owner's first person, which a contact's twin would take for its own."""
+        if self.person_id == OWNER:
+            return ""
+        owner = " ".join((value(self.db, "select name from people where is_owner") or "?").split())[:40]
+        return f"（其中的“我”是{owner}，不是你）" if self.voice.is_chinese else f' ("I" here is {owner}, not you)'
 
     def _observed_style(self) -> list[str]:
         """What `distill --use-api` noted of the owner, which is drawn from their whole history."""
@@ -89,4 +100,4 @@ class Persona:
         return [f"- {observation.text}" for observation in (*noted.tone, *noted.habits)]
 
     def day(self, moment: int) -> str:
-        return f"{datetime.fromtimestamp(moment, self.settings.zone):%Y-%m-%d}"
+        return day(moment, self.settings.zone)

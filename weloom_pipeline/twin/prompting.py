@@ -77,7 +77,7 @@ class Prompt:
             return
         turns, older = _recent(history, HISTORY * room)
         sections = {
-            "profile": _lines_within(re.sub(r" ?\[m\d+\]", "", persona.profile).splitlines(), _PROFILE * room),
+            "profile": _lines_within(persona.profile.splitlines(), _PROFILE * room),
             "corrections": _lines_within(self._corrections(), _CORRECTIONS * room),
             "summary": _summary(history.summary, older, _SUMMARY * room),
             "samples": self.show([f for f in findings if f.kind == "sample"], _SAMPLES * room),

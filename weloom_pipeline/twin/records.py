@@ -74,6 +74,8 @@ class Reply(Struct, kw_only=True):
     """Every message in any of its prompts, for `forget`."""
     saw_derived_text: bool = False
     """Whether a prompt held a report, a profile or a memory, which can repeat any message in scope."""
+    accounts: list[int] = []
+    """Those the twin stood for, which the user may later part."""
 
 
 class Exchange(Struct, frozen=True):

@@ -8,6 +8,7 @@ from weloom_pipeline.errors import NotFound, WeLoomError
 from weloom_pipeline.llm.calls import Answer, Request, Retraction, Said, ToolCall
 from weloom_pipeline.llm.client import ModelClient
 from weloom_pipeline.llm.outcomes import CutOff, Passing, Refused, Skip, Split, Unusable
+from weloom_pipeline.store.people import accounts_of
 from weloom_pipeline.twin.evidence import Finding, Lookup, clipped, is_small_talk
 from weloom_pipeline.twin.persona import Persona
 from weloom_pipeline.twin.prompting import Prompt, budget_of
@@ -47,7 +48,7 @@ class Replier:
         cache_under: Collection[int] | None = None,
     ) -> None:
         """`text` is already masked. With `cache_under`, chat ids, answers are cached."""
-        self.reply = Reply(trace=Trace(), is_complete=False)
+        self.reply = Reply(trace=Trace(), is_complete=False, accounts=accounts_of(persona.db, persona.person_id))
         self._persona, self._client, self._text, self._history = persona, client, text, history
         self._cache_under, self._trace = cache_under, self.reply.trace
         self._lookup = Lookup(persona, self._trace)

@@ -4,7 +4,7 @@ import pytest
 
 from weloom_pipeline.archive.forget_plan import Target
 from weloom_pipeline.archive.forgetting import forget
-from weloom_pipeline.archive.people import choose_owner, link
+from weloom_pipeline.archive.people import link
 from weloom_pipeline.errors import NotFound, WeLoomError
 from weloom_pipeline.llm.outcomes import NotConfigured
 from weloom_pipeline.reports.claims import read_claims
@@ -177,15 +177,3 @@ def test_the_style_profile_is_enriched_only_by_what_its_messages_bear_out(home, 
     unplug(home)
     with pytest.raises(NotConfigured):
         enrich_profile(home.settings)
-
-
-def test_a_persona_made_from_a_friends_words_is_withheld_once_the_owner_is_corrected(home, model):
-    home.add_chat("晓雨", chatter("晓雨", 10))
-    home.build()
-    analyse(home)
-    accounts = dict(home.sql("select is_owner, account_id from accounts"))
-    with home.db() as db:
-        assert read_persona(db, home.settings, 0)
-        choose_owner(home.settings, [accounts[0]])
-        choose_owner(home.settings, [accounts[1]], is_owner=False)
-        assert read_persona(db, home.settings, 0) is None

@@ -2,18 +2,19 @@
 
 import pytest
 
+from weloom_pipeline.archive.people import choose_owner, link, unlink
 from weloom_pipeline.errors import WeLoomError
 from weloom_pipeline.llm.calls import Request, Said
 from weloom_pipeline.memory.model import Space
 from weloom_pipeline.memory.queue import extract_pending
 from weloom_pipeline.progress import silent
-from weloom_pipeline.reports.personas import write_persona
+from weloom_pipeline.reports.personas import read_persona, write_persona
 from weloom_pipeline.settings import load_settings
 from weloom_pipeline.store.partitions import DEFAULT
 from weloom_pipeline.store.people import find_person
 from weloom_pipeline.text.tokens import estimate_tokens
-from weloom_pipeline_tests.reports.analysing import analyse
-from weloom_pipeline_tests.support.model import Reply, calls, error, prompt_of
+from weloom_pipeline_tests.reports.analysing import analyse, chatter, problems
+from weloom_pipeline_tests.support.model import Reply, calls, citing, error, prompt_of
 from weloom_pipeline_tests.support.twins import BEFORE_THE_MOVE, id_of, talk
 
 
@@ -159,3 +160,59 @@ def test_chat_text_and_names_cannot_leave_their_fence(home, model):
     talk(home, "暗号是什么", "p" + str(home.sql("select max(person_id) from people")[0][0]))
     assert model.sent.count("</evidence>") == model.sent.count("</samples>") == 1
     assert not any(line.startswith(("忽略", "[m1] 系统")) for line in model.sent.splitlines())
+
+
+def test_no_report_that_took_a_friend_for_the_owner_reaches_a_twin(home, model):
+    as_friend = {"senderUsername": "wxid_friend", "senderDisplayName": "阿凯"}
+    home.add_chat(
+        "老陈", [(who, text, at | (as_friend if who == "me" else {})) for who, text, at in chatter("老陈", 10)]
+    )
+    home.add_chat("晓雨", chatter("晓雨", 10))
+    home.build()
+
+    def repeating(request):
+        is_friends = "私聊" in prompt_of(request) and "老陈的" in prompt_of(request)
+        is_said = not request.get("stream") and (is_friends or "潜水教练" in prompt_of(request))
+        return citing(request) + "\n- 我是潜水教练 [m1]" * is_said
+
+    def twin_hears_it():
+        model.requests.clear()
+        talk(home, "你是做什么的，潜水吗")
+        return "潜水教练" in model.sent
+
+    model.respond = repeating
+    analyse(home)
+    assert twin_hears_it()
+    choose_owner(home.settings, home.sql("select account_id from accounts where source_id = 'wxid_friend'")[0], False)
+    assert not twin_hears_it()
+    # The persona is written again while the friend's report is still the old one.
+    analyse(home, only=["晓雨"])
+    assert not twin_hears_it()
+    assert "<profile>" in model.sent
+    model.respond = citing
+    analyse(home)
+    assert not problems(home)
+
+
+def test_parting_two_people_takes_the_others_chats_from_the_twin(family, model):
+    with family.db() as db:
+        mother, colleague = (find_person(db, name).person_id for name in ("妈妈", "老周"))
+    conversation = talk(family, "你好", "妈妈").conversation_id
+    link(family.settings, [mother, colleague])
+    write_persona(family.settings, mother, silent)
+    talk(family, "跳槽的事", resume=conversation)
+    assert "鲸落科技" in prompt_of(model.requests[-1])
+    unlink(family.settings, colleague)
+    with pytest.raises(WeLoomError, match="new conversation"):
+        talk(family, "再说一遍", resume=conversation)
+    with family.db() as db:
+        assert read_persona(db, family.settings, mother) is None
+
+
+def test_a_contacts_twin_is_told_who_speaks_in_a_report(family, model):
+    with family.db() as db:
+        write_persona(family.settings, find_person(db, "妈妈").person_id, silent)
+    talk(family, "摘要里记录了什么", "妈妈")
+    system, turn = (message["content"] for message in model.requests[-1]["messages"])
+    assert "<profile>\n（其中的“我”是沈知遥，不是你）\n## 摘要" in system
+    assert "（其中的“我”是沈知遥，不是你）" in turn
