@@ -86,8 +86,11 @@ def report_plan(config: PlanConfig, analysis: Run) -> Result:
 @dg.asset(deps=[report_plan], group_name="analyze", kinds=WRITTEN, code_version=VERSION, metadata=CLAIMS)
 def contact_reports(context: dg.AssetExecutionContext, analysis: Run, model: Model) -> Result:
     """One claim about a person or group, in person_reports/. Only changed or failed contacts are worked on."""
+    from weloom_pipeline.reports.planning import largest_first
+
     with plain_failures():
-        board = Board(context, [outline.subject for outline in analysis.planner.contacts], analysis.writer.entries)
+        subjects = [outline.subject for outline in largest_first(analysis.planner.contacts)]
+        board = Board(context, subjects, analysis.writer.entries)
         figures = analysis.contact_reports(model, board.show)
         board.show_the_rest()
         return materialized(figures)

@@ -13,13 +13,16 @@ if TYPE_CHECKING:
     from weloom_pipeline.reports.subjects import Subject
 
 BOARD = "contact_report"
+# Dagster takes longer to store one event than a report takes to write by rule, and cannot store several at once.
+MOST_SHOWN = 500
 
 # Nothing executes it: a run a partition would cost more than most reports do, and no job could do its first run.
 contact_report = dg.AssetSpec(
     BOARD, deps=["contact_reports"], group_name="analyze", kinds={"markdown"}, code_version="1",
     partitions_def=dg.DynamicPartitionsDefinition(name=BOARD),
-    description="The status of each person's or group's report. A red one failed: its cause is under View logs, "
-    "and in the check every_contact_reported. Materialize contact_reports again to retry only those.",
+    description=f"The status of the reports on the {MOST_SHOWN} people and groups with the most messages, and of any "
+    "other that has failed. A red one failed: its cause is under View logs, and in the check every_contact_reported. "
+    "Materialize contact_reports again to retry only those.",
     metadata=columns(
         writer="text: The model, or by rule",
         messages="integer: In its chats",
@@ -39,18 +42,25 @@ class Board:
     def __init__(
         self, context: dg.AssetExecutionContext, subjects: Sequence["Subject"], entries: Mapping[str, "Entry"]
     ) -> None:
+        """`subjects` come largest first."""
         self._context, self._entries = context, entries
         self._keys = {subject.key: partition_key(subject.name, subject.key) for subject in subjects}
         instance, wanted = context.instance, set(self._keys.values())
         known = set(instance.get_dynamic_partitions(BOARD))
         for key in known - wanted:
             instance.delete_dynamic_partition(BOARD, key)
-        instance.add_dynamic_partitions(BOARD, [key for key in self._keys.values() if key not in known])
+        added = [key for key in list(self._keys.values())[:MOST_SHOWN] if key not in known]
+        instance.add_dynamic_partitions(BOARD, added)
+        self._listed = known.union(added)
         self._failed_before = {key for key, entry in entries.items() if entry.failure}
         self._shown = instance.get_materialized_partitions(contact_report.key)
 
     def show(self, entry: "Entry") -> None:
         key = self._keys[entry.key]
+        if key not in self._listed:
+            if not entry.failure:
+                return
+            self._context.instance.add_dynamic_partitions(BOARD, [key])
         self._shown.add(key)
         # The UI goes by a partition's latest planned run, so a repair is planned too, or the old alert would stay.
         if entry.failure or entry.key in self._failed_before:
@@ -60,7 +70,7 @@ class Board:
             self._context.log_event(dg.AssetObservation(BOARD, partition=key, metadata={"cause": entry.failure}))
             return
         metadata: dict[str, str | float] = {
-            "writer": entry.model or "" if entry.writer == "model" else "by rule, without a model",
+            "writer": entry.author,
             "messages": entry.messages, "calls": entry.calls, "input tokens": entry.input_tokens,
             "output tokens": entry.output_tokens, "cost": float(entry.cost), "dropped": sum(entry.dropped.values()),
             "passages skipped": len(entry.gaps), "path": entry.path,

@@ -206,7 +206,7 @@ class Analysis:
         if (entry := self.writer.entries.get(key)) is None:
             return {"writer": "none: the archive is empty"}
         return {
-            "writer": entry.model if entry.writer == "model" else "by rule, without a model",
+            "writer": entry.author,
             "was rewritten": bool(due),
             **self._bill(client, before),
             "path": str(self.settings.reports_dir / entry.path),
@@ -240,12 +240,12 @@ class Analysis:
                     ledger.save_entry(self.db, self.writer.entries[key])
 
     def _bill(self, client: ModelClient | None, before: Usage) -> Figures:
-        now, ai = _spent(client), self.settings.ai
+        paid = _spent(client) - before
         return {
-            "calls": now.calls - before.calls,
-            "input tokens": now.input_tokens - before.input_tokens,
-            "output tokens": now.output_tokens - before.output_tokens,
-            "cost": round(now.cost(ai) - before.cost(ai), 4),
+            "calls": paid.calls,
+            "input tokens": paid.input_tokens,
+            "output tokens": paid.output_tokens,
+            "cost": round(paid.cost(self.settings.ai), 4),
             **({"notices": " ".join(sorted(client.notices))} if client and client.notices else {}),
         }
 

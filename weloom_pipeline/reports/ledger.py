@@ -59,6 +59,10 @@ class Entry(Struct, frozen=True, kw_only=True):
     def label(self) -> str:
         return f"{self.name} ({self.key})"
 
+    @property
+    def author(self) -> str:
+        return self.model if self.model and self.writer == "model" else "by rule, without a model"
+
     def mistakes_owner(self, former_owners: Iterable[int]) -> bool:
         """Whether its "I" is someone who has since turned out not to be the owner."""
         return any(account in self.owner_accounts for account in former_owners)

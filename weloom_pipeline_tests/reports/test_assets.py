@@ -20,10 +20,11 @@ def board(home):
     return {key.split(" (")[0]: "red" if key in red else "green" if key in green else "grey" for key in keys}
 
 
-def test_a_failed_contact_turns_red_and_materializing_again_repairs_only_that_one(home, model):
+def test_a_failed_contact_turns_red_and_materializing_again_repairs_only_that_one(home, model, monkeypatch):
+    monkeypatch.setattr("weloom_pipeline.defs.status_board.MOST_SHOWN", 1)
     home.env |= UNPACED | {"AI_MAX_RETRIES": "0"}
-    for name in ("晓雨", "阿凯...[a|b]"):
-        home.add_chat(name, chatter(name, 10), file=f"{len(name)}.json")
+    for name, count in (("晓雨", 10), ("阿凯...[a|b]", 12), ("楼下邻居", 4)):
+        home.add_chat(name, chatter(name, count), file=f"{len(name)}.json")
     home.build()
     model.respond = lambda r: error(500, f"down for {KEY}") if "晓雨" in prompt_of(r) else citing(r) + "\n- 编的 [m999]"
     with pytest.raises(WeLoomError, match=r"(?s)1 report.*晓雨.*500"):
