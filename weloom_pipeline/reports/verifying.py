@@ -20,7 +20,8 @@ _ECHOED_DATE = re.compile(r"^[(（]\d{4}-\d\d-\d\d(?:\s*~\s*\d{4}-\d\d-\d\d)?[)�
 _QUOTATION = re.compile(
     r"“([^”]+)”|「([^」]+)」|『([^』]+)』|\"([^\"]+)\"|‘([^’]+)’(?![a-z])|(?<![A-Za-z])'([^']+)'(?![a-z])"
 )
-_COPY, _SHORTEST_COPY = re.compile(r"([^:：]{1,24})[:：](.+)"), 5
+_COPY = re.compile(r"([^:：“]{1,24}?)(?:(?:说| said),?\s?[:：，]?(?=[“「\"])|[:：])(.+)")
+_SHORTEST_COPY = 5
 _OMISSION = re.compile(r"…+|\.{3,}|/")
 _PUNCTUATION = re.compile(r"[\s!-/:-@\[-`{-~\u2010-\u2027\u3000-\u303f]")
 
@@ -82,12 +83,12 @@ def _quoted_messages(text: str, cited: Sequence[Message]) -> list[Message] | Non
 
 
 def _is_misplaced_copy(text: str, cited: Sequence[Message], material: Material) -> bool:
-    """Whether `name: words` copies a message without quotation marks, and gives it to another message or speaker."""
+    """Whether `name: words` or `name said "words"` copies a message, and gives it to another message or speaker."""
     if not (copy := _COPY.fullmatch(text)) or len(words := _comparable(copy[2])) < _SHORTEST_COPY:
         return False
     shown = [message for messages in material.evidence.values() for message in messages]
     holders = [message for message in shown if words in _comparable(message.text)]
-    named = [m for m in shown if m.speaker.startswith(copy[1]) or (m.is_self and copy[1] in ("我", "Me"))]
+    named = [m for m in shown if m.speaker.startswith(copy[1]) or (m.is_self and copy[1] in ("我", "Me", "I"))]
     return bool(holders) and not any(holder in cited and holder in (named or shown) for holder in holders)
 
 
