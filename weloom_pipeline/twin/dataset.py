@@ -3,6 +3,7 @@
 import json
 from collections.abc import Iterator
 from contextlib import ExitStack
+from itertools import chain, islice
 from pathlib import Path
 from typing import Literal
 
@@ -11,6 +12,7 @@ from msgspec import Struct
 
 from weloom_pipeline.errors import WeLoomError
 from weloom_pipeline.llm.prompts import render
+from weloom_pipeline.reports.history import is_chinese
 from weloom_pipeline.settings import Settings
 from weloom_pipeline.store.files import replacing
 from weloom_pipeline.store.people import accounts_of, chats_of, get_person
@@ -19,6 +21,7 @@ from weloom_pipeline.vocabulary import OWNER, week_of
 
 Form = Literal["samples", "openai", "sharegpt"]
 _SPLITS = ("train", "test")
+_ENOUGH_FOR_LANGUAGE = 2000
 
 
 class Sample(Struct, frozen=True):
@@ -56,7 +59,7 @@ def export_replies(
     """The files written and the samples in each. The latest `test_share` are the test split."""
     path = out or settings.storage_dir / ("reply_dataset.jsonl" if form == "samples" else f"reply_dataset.{form}.jsonl")
     paths = {split: path if form == "samples" else path.with_stem(f"{path.stem}.{split}") for split in _SPLITS}
-    counts, systems = dict.fromkeys(paths.values(), 0), dict[tuple[str, bool], str]()
+    counts, systems = dict.fromkeys(paths.values(), 0), dict[str, str]()
     with snapshot(db), ExitStack() as stack:
         person = get_person(db, person_id)
         times = reply_times(db, person.person_id)
@@ -64,12 +67,15 @@ def export_replies(
             raise WeLoomError(f"The archive holds no reply by {person.name}. See `weloom people`.")
         held = round(len(times) * test_share)
         files = {name: stack.enter_context(stack.enter_context(replacing(name)).open("wb")) for name in counts}
-        for sample in _samples(db, person.person_id, times[-held] if held else times[-1] + 1):
+        samples = _samples(db, person.person_id, times[-held] if held else times[-1] + 1)
+        first = list(islice(samples, _ENOUGH_FOR_LANGUAGE))
+        chinese = is_chinese(sample.response_text for sample in first)
+        for sample in chain(first, samples):
             record: object = sample
             if form != "samples":
-                if (key := (sample.prompt_speaker, not sample.prompt_text.isascii())) not in systems:
-                    systems[key] = render(settings, "chat.dataset", name=person.name, listener=key[0], chinese=key[1])
-                record = _as_conversation(sample, form, systems[key])
+                if (to := sample.prompt_speaker) not in systems:
+                    systems[to] = render(settings, "chat.dataset", name=person.name, listener=to, chinese=chinese)
+                record = _as_conversation(sample, form, systems[to])
             files[paths[sample.split]].write(msgspec.json.encode(record) + b"\n")
             counts[paths[sample.split]] += 1
     return counts

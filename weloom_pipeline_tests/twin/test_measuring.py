@@ -92,3 +92,11 @@ def test_someone_who_never_replied_has_no_samples(home):
     home.build()
     with home.db() as db, pytest.raises(WeLoomError, match="no reply"):
         export_replies(db, home.settings, find_person(db, "阿默").person_id)
+
+
+def test_an_emoji_does_not_make_an_english_sample_chinese(home):
+    home.add_chat("Ann", [("Ann", "I’m here 😀"), ("me", "coming down"), ("Ann", "ok"), ("me", "one minute")])
+    home.build()
+    with home.db() as db:
+        train, _ = export_replies(db, home.settings, form="sharegpt")
+    assert [row["system"][:7] for row in read(train)] == ["You are"] * 2
