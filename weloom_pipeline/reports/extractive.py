@@ -41,6 +41,7 @@ class Extracts:
         self._fact_ids = set(talk.message_id[chosen[states_fact[chosen]]].tolist())
         self._filler_ids = set(talk.message_id[chosen[talk.quality[chosen] <= FILLER_QUALITY]].tolist())
         self._cued_ids = set(talk.message_id[chosen[has_cue[talk.position[chosen]]]].tolist())
+        self._nouns = {message.message_id: _nouns(message.text[:200]) for message in self._ordinary}
         self._weights = {message.message_id: self._weigh(message) for message in self._messages}
         self._used: set[str] = set()
 
@@ -64,22 +65,27 @@ class Extracts:
         """Only what has the cue of an event, for a report that has room for little."""
         return self._quotes("timeline", self._best(self._matching(cues.EVENT), most))
 
-    def topics(self, most: int) -> list[Claim]:
+    def topics(self, most: int, fewest_days: int = 2) -> list[Claim]:
         """The nouns that come back on the most days, other than the speakers' own names."""
         names = " ".join({message.speaker for message in self._messages})
         mentions: dict[str, dict[int, Message]] = defaultdict(dict)
         for message in self._ordinary:
-            for noun in _nouns(message.text[:200]):
+            for noun in self._nouns[message.message_id]:
                 mentions[noun].setdefault(chat_day(message), message)
         nouns = [
-            n for n, days in mentions.items() if len(days) > 1 and n not in names and not cues.ADDRESS.fullmatch(n)
+            n
+            for n, days in mentions.items()
+            if len(days) >= fewest_days and n not in names and not cues.ADDRESS.fullmatch(n)
         ]
-        claims = []
+        claims, examples = [], set()
         for noun in sorted(nouns, key=lambda noun: (-len(mentions[noun]), -len(noun), noun))[:most]:
             days = list(mentions[noun].values())
             example = max(
                 days, key=lambda m: (m.text not in self._used, noun in m.text[:LONGEST_QUOTE].lower(), _fullness(m))
             )
+            if example in examples:
+                continue
+            examples.add(example)
             self._used.add(example.text)
             text = self._words("topic", word=noun, days=len(days), said=self._said(example))
             claims.append(Claim(self._words("topics"), text, ids_of([example, days[0], days[-1]])))
@@ -95,7 +101,14 @@ class Extracts:
         return (message for message in self._sure if self._cues(cue, message))
 
     def _cues(self, cue: re.Pattern[str], message: Message) -> list[str]:
-        return cue.findall(message.text[:LONGEST_QUOTE].lower()) if message.message_id in self._cued_ids else []
+        if message.message_id not in self._cued_ids:
+            return []
+        text = message.text[:LONGEST_QUOTE].lower()
+        return [
+            found[0]
+            for found in cue.finditer(text)
+            if cue is not cues.EVENT or not cues.WISH.search(text, 0, found.start())
+        ]
 
     def _weight(self, message: Message) -> float:
         return self._weights[message.message_id]
@@ -103,7 +116,11 @@ class Extracts:
     def _weigh(self, message: Message) -> float:
         events = len(set(self._cues(cues.EVENT, message)))
         is_fact, is_done = message.message_id in self._fact_ids, "了" in message.text or "啦" in message.text
-        return 1.5 * min(events, 2) + 0.7 * is_fact + 0.2 * is_done + _fullness(message)
+        # People open a conversation with their news, and a line that names things says more than a retort.
+        place = self._places[message.message_id]
+        is_opening = bool(self._talk.opens_episode[max(place - 1, 0) : place + 1].any())
+        substance = 0.15 * min(len(self._nouns.get(message.message_id, ())), 3) + 0.35 * is_opening
+        return 1.5 * min(events, 2) + 0.7 * is_fact + 0.2 * is_done + substance + _fullness(message)
 
     def _best(
         self, messages: Iterable[Message], most: int, rank: Callable[[Message], float] | None = None
@@ -143,7 +160,8 @@ class Extracts:
         while last - first < 3 and continues(last + 1) and size + talk.length[last + 1] <= _FULL_QUOTE:
             last, size = last + 1, size + int(talk.length[last + 1])
         first -= size < _BARE_QUOTE and follows(first)
-        return self._histories.read(talk.message_id[first : last + 1]) if last > first else [message]
+        around = self._histories.read(talk.message_id[first : last + 1]) if last > first else [message]
+        return [part for part in around if part == message or MASK not in part.text]
 
     def _said(self, *bubbles: Message) -> str:
         text = " / ".join(clipped(bubble.text) for bubble in bubbles)

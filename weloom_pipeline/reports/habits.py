@@ -1,6 +1,7 @@
 """The owner's measured style, as cited claims for the persona profile."""
 
 import json
+from collections import Counter
 from datetime import datetime
 from typing import Any
 
@@ -58,13 +59,12 @@ class Habits:
         return claims
 
     def toward_contacts(self) -> list[Claim]:
-        claims = []
+        claims, names = [], Counter(contact["name"] for contact in self._profile["by_contact"])
         for contact in self._profile["by_contact"]:
             if sample := self._samples.get(f"p{contact['person_id']}"):
                 example = _nearest(sample, contact["habits"]["median_length"])[0]
-                text = self._words(
-                    "habits toward", name=contact["name"], text=clipped(example.text), **contact["habits"]
-                )
+                name = contact["name"] + f" (p{contact['person_id']})" * (names[contact["name"]] > 1)
+                text = self._words("habits toward", name=name, text=clipped(example.text), **contact["habits"])
                 claims.append(Claim(self._words("toward"), text, (example.message_id,)))
         return claims
 

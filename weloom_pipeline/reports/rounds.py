@@ -44,7 +44,7 @@ def local_round(planner: Planner, writer: Writer, words: Wording) -> dict[str, s
     for outline in contacts:
         extracts = writer.extracts(outline.subject, words)
         events += [_from(outline, claim, words) for claim in extracts.events(min(8, _EVENTS // len(contacts)))]
-        topics += [_from(outline, claim, words) for claim in extracts.topics(2)]
+        topics += [_from(outline, claim, words) for claim in extracts.topics(2, fewest_days=3)]
     claims = [*sorted(events, key=lambda claim: claim.times or ()), *topics]
     return {name: render(words("title round", round=1), [words("by rule")], claims, words.zone)}
 

@@ -7,7 +7,7 @@ from collections.abc import Iterator, Mapping, Sequence
 import numpy as np
 
 from weloom_pipeline.reports.claims import Claim, clipped, ids_of
-from weloom_pipeline.reports.cues import ADDRESS
+from weloom_pipeline.reports.cues import ADDRESS, forms_of
 from weloom_pipeline.reports.history import Talk
 from weloom_pipeline.reports.wording import Wording
 from weloom_pipeline.store.messages import Message
@@ -30,12 +30,15 @@ def voice_claims(talk: Talk, sample: Sequence[Message], words: Wording) -> Itera
     for message in sample:
         spoken[message.person_id].append(message)
     recurring = _recurring_phrases(sample)
+    names = {form for messages in spoken.values() for form in forms_of(messages[0].speaker)}
     for person in sorted(spoken, key=lambda person: -len(spoken[person]))[:_SPEAKERS]:
         name = words.speaker(spoken[person][0])
         yield _manner(talk[talk.person == person], spoken[person], words)
         theirs = {phrase: [use for use in uses if use.person_id == person] for phrase, uses in recurring.items()}
         habits = {phrase: uses for phrase, uses in theirs.items() if len(uses) > _OWN_SHARE * len(recurring[phrase])}
-        addresses = {phrase: habits.pop(phrase) for phrase in list(habits) if ADDRESS.fullmatch(phrase)}
+        addresses = {
+            phrase: habits.pop(phrase) for phrase in list(habits) if phrase in names or ADDRESS.fullmatch(phrase)
+        }
         yield from _listing("calls", name, addresses, words)
         yield from _listing("often says", name, habits, words)
     shared = {

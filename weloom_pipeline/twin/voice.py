@@ -11,6 +11,7 @@ import numpy as np
 from msgspec import Struct
 from numpy.typing import NDArray
 
+from weloom_pipeline.reports.cues import forms_of
 from weloom_pipeline.search.searcher import Searcher
 from weloom_pipeline.store.people import accounts_of, chats_of
 from weloom_pipeline.store.record import BUSY_MILLISECONDS, Connection, get_meta, rows, snapshot, value
@@ -131,21 +132,10 @@ def _names(db: Connection, person_id: int | None) -> set[str]:
 
 def _addresses(texts: list[str], listener_names: set[str], own_names: set[str]) -> dict[str, float]:
     """Kinship terms, endearments and forms of the listener's name, where they open or close a bubble as a call."""
-    named = {form for name in listener_names for form in _forms_of(name)}
+    named = {form for name in listener_names for form in forms_of(name)}
     terms = "|".join(map(re.escape, sorted((named | set(_TERMS.split())) - own_names, key=len, reverse=True)))
     call = re.compile(
         rf"^({terms})(?=[\s,，、!！~～。?？你您我啊呀]|$)|(?:[\s,，]|[啊呀吧哦啦呢安谢])({terms})\W*$", re.IGNORECASE
     )
     counts = Counter(found[1] or found[2] for text in texts if (found := call.search(text)))
     return {term: round(n / len(texts), 3) for term, n in counts.most_common(3) if n > 1 or term in named}
-
-
-def _forms_of(name: str) -> list[str]:
-    if not re.fullmatch(r"[\u3400-\u9fff]{2,4}", name):
-        return [form for form in (name, *name.split()[:1]) if 1 < len(form) <= 20]
-    family, last = name[0], name[-1]
-    familiar = [before + part for before in "小老阿" for part in (family, last)]
-    titled = [
-        part + after for part in (family, last, name[-2:]) for after in ("哥", "姐", "总", "工", "老师", "宝", "儿")
-    ]
-    return [name, name[-2:], last * 2, *familiar, *titled]

@@ -66,3 +66,18 @@ def test_english_chats_get_english_reports_and_the_barest_chats_get_one_too(home
         "Written without a model" in report(home, name) and read_claims(report(home, name)) for name in entries(home)
     )
     assert analyse(home).figures["contact_reports"]["written"] == {}
+
+
+def test_wishes_are_not_events_and_a_name_is_a_form_of_address(home):
+    home.add_chat("妈妈", [
+        on(0, "me", "我真的好想辞职啊"), on(2, "me", "我们还没有领证"),
+        on(4, "妈妈", "遥遥，你爸刚才已经走了，去买菜。"),
+        on(6, "妈妈", "遥遥，爷爷昨天夜里走了，很安详。"), on(8, "me", "门锁密码是 582916"), ("me", "没想到入职了"),
+        on(10, "妈妈", "她答应下周把钥匙送来"),
+    ])  # fmt: skip
+    home.build()
+    analyse(home)
+    events = re.findall("“(.+?)”", sections(report(home, "main"))["时间线"])
+    assert events == ["遥遥，爷爷昨天夜里走了，很安详。", "没想到入职了"]
+    assert "称呼：“遥遥”" in report(home, "妈妈")
+    assert "约定" not in report(home, "妈妈")
