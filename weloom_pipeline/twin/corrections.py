@@ -3,7 +3,7 @@
 import json
 import re
 import time
-from datetime import date, timedelta
+from datetime import timedelta
 
 from weloom_pipeline.errors import NotFound
 from weloom_pipeline.store.people import accounts_of
@@ -54,11 +54,11 @@ def list_corrections(db: Connection, person_id: int, until: str | None = None, l
 
 
 def corrections_for(persona: Persona) -> list[Correction]:
-    until = None
-    if persona.scope.until is not None:
-        # The last whole day that the twin knows of.
-        until = str(date.fromisoformat(persona.day(persona.scope.until + 1)) - timedelta(days=1))
-    return list_corrections(persona.db, persona.person_id, until, _MOST_IN_A_PROMPT)
+    until = persona.casting.until
+    # A twin that stops in the middle of a day may not know the rest of it.
+    if until is None and persona.scope.until is not None:
+        until = persona.today.date() - timedelta(days=1)
+    return list_corrections(persona.db, persona.person_id, until and until.isoformat(), _MOST_IN_A_PROMPT)
 
 
 def delete_correction(db: Connection, correction_id: int) -> None:

@@ -1,5 +1,6 @@
 """What a twin looks up before and while it answers, as dated plain text."""
 
+import json
 import re
 import time
 from collections.abc import Callable, Iterable, Sequence
@@ -14,7 +15,7 @@ from weloom_pipeline.reports.passages import entry_of_passage
 from weloom_pipeline.search.results import Filters, Turn
 from weloom_pipeline.store.messages import Message
 from weloom_pipeline.store.owner import former_owners
-from weloom_pipeline.store.record import value
+from weloom_pipeline.store.record import Connection, rows, value
 from weloom_pipeline.twin.persona import Persona
 from weloom_pipeline.twin.records import History, RealReply, Step, Trace
 
@@ -22,6 +23,7 @@ _HITS, _SAMPLES, _FURTHER_SEARCHES = 6, 5, 2
 # In characters. A search slows with the length of its query, and loses its aim.
 _LINE, _PASSAGE, _QUERY, _THREAD, _THREAD_PART = 300, 600, 160, 40, 24
 _SAME_PROMPT = 0.4
+_LONGEST_BURST = 3600
 _SMALL_TALK = re.compile(
     r"(?:[你您]好|哈[喽啰罗]|嗨|喂|在[吗么不嘛]?在?|早上?[好安]?|[午晚]安|[中下]午好|晚上好|谢谢你?|拜拜|再见|好的?|[嗯哦噢哈嘿呵嘻]"
     r"|hi|hello|hey|yo|good(?:morning|afternoon|evening|night)|morning|thanks|thankyou|bye|ok(?:ay)?|there|[啊呀啦哟呢])"
@@ -59,6 +61,8 @@ class Lookup:
         self.by: Literal["local", "model"] = "local"
         self.turns: list[Turn] = []
         """The real replies found last."""
+        self.prompt_ids: set[int] = set()
+        """The messages that real replies were shown as answering."""
         self._named: list[int] = []
 
     def first_round(self, text: str, history: History) -> list[Finding]:
@@ -96,6 +100,7 @@ class Lookup:
         def find() -> list[Finding]:
             persona = self._persona
             self.turns = self._searcher.replies(_cut(prompt), persona.person_id, _SAMPLES, persona.listener_id)
+            self.prompt_ids.update(_answered_by(persona.db, self.turns))
             return [
                 Finding("sample", persona.day(turn.create_time), _as_dialogue(turn), message_ids=turn.message_ids)
                 for turn in self.turns
@@ -110,9 +115,10 @@ class Lookup:
         for scene in [] if is_small_talk(text) else self.messages(text, Filters(speaker=self._persona.person_id), 3):
             at = [message.message_id for message in scene.messages].index(scene.message_ids[0])
             said = scene.messages[at]
-            prompt = [message.text for message in scene.messages[:at] if message.person_id != said.person_id]
+            prompt = [message for message in scene.messages[:at] if message.person_id != said.person_id][-1:]
             if said.is_speech and not any(said.message_id in reply.message_ids for reply in close):
-                close.append(RealReply(said.create_time, prompt[-1:], [said.text], [said.message_id]))
+                self.prompt_ids.update(message.message_id for message in prompt)
+                close.append(RealReply(said.create_time, [m.text for m in prompt], [said.text], [said.message_id]))
         return (close or [reply for _, reply in turns])[:3]
 
     def contacts(self, query: str) -> list[Finding]:
@@ -211,6 +217,15 @@ def _thread(history: History) -> str:
     parts = [*said[-1:], *(" ".join(bubbles) for _, bubbles in history.turns[-1:]), *reversed(said[:-1])]
     thread = " ".join(part[: _THREAD_PART // 2 if number == 1 else _THREAD_PART] for number, part in enumerate(parts))
     return thread[:_THREAD].strip() if said else ""
+
+
+def _answered_by(db: Connection, turns: Sequence[Turn]) -> list[int]:
+    statement = """
+        select bubble.message_id from json_each(?) cross join message_rows reply on reply.message_id = value
+        cross join message_rows first on first.message_id = reply.answers_id
+        cross join message_rows bubble on bubble.chat_id = first.chat_id and bubble.burst_id = first.message_id
+            and bubble.create_time between first.create_time and first.create_time + ?"""
+    return [number for (number,) in rows(db, statement, json.dumps([turn.turn_id for turn in turns]), _LONGEST_BURST)]
 
 
 def _as_dialogue(turn: Turn) -> str:

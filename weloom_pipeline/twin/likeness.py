@@ -21,6 +21,7 @@ from weloom_pipeline.twin.persona import Persona
 from weloom_pipeline.twin.records import Casting, History
 from weloom_pipeline.twin.replying import Replier
 from weloom_pipeline.twin.style import EMOJI
+from weloom_pipeline.vocabulary import OWNER
 
 _MARKS = re.compile(r"[，。！？、…～~,.!?]")
 _LONGEST_PROMPT, _PLAIN_ANSWER_TOKENS = 500, 1000
@@ -60,6 +61,9 @@ class _Case(Struct, frozen=True):
 def evaluate(db: Connection, settings: Settings, person_id: int, limit: int, progress: Progress = silent) -> Evaluation:
     whole = Persona(db, settings, Casting(person_id))
     cases, chats = _held_back(whole, limit), chats_of(db, whole.person_id)
+    if whole.person_id == OWNER:
+        # The owner's twin also reads the groups they never wrote in, and its cached answers must go with those too.
+        chats = [chat_id for (chat_id,) in rows(db, "select chat_id from sessions")]
     # The same limit as --until hides them from search, habits, profile, reports and memories at once.
     until = min(case.prompt_time for case in cases) - 1
     client, answered = ModelClient(settings), []

@@ -67,6 +67,7 @@ class Replier:
                 self._from_archive()
             self.reply.is_complete = True
         finally:
+            self.reply.seen_messages |= self._lookup.prompt_ids
             self._trace.total_ms = self._elapsed()
             self._trace.local_ms = self._trace.local_ms or self._trace.total_ms
             self._trace.cost = self._trace.usage.cost(self._persona.settings.ai)

@@ -142,3 +142,11 @@ def test_forgetting_a_person_deletes_the_conversations_with_their_twin(family, m
         person = find_person(db, "老周").person_id
     forget(family.settings, Target(kind="person", ids=[person]), silent)
     assert family.sql("select conversation_id from twin_conversations") == [(kept,)]
+
+
+@pytest.mark.parametrize("said", ["备用钥匙放哪了", "门口的蓝色花盆"])
+def test_forgetting_what_a_real_reply_answered_takes_it_from_the_saved_conversation(family, said):
+    exchange = talk(family, said, "妈妈")
+    assert ["备用钥匙放哪了"] in [real.prompt for real in exchange.reply.real_replies]
+    forget(family.settings, Target(kind="message", ids=[id_of(family, "备用钥匙放哪了")]), silent)
+    assert [e.reply.source for e in saved(family, exchange.conversation_id)] == ["withdrawn"]
