@@ -58,7 +58,7 @@ def corrections_for(persona: Persona) -> list[Correction]:
     # A twin that stops in the middle of a day may not know the rest of it.
     if until is None and persona.scope.until is not None:
         until = persona.today.date() - timedelta(days=1)
-    return list_corrections(persona.db, persona.person_id, until and until.isoformat(), _MOST_IN_A_PROMPT)
+    return list_corrections(persona.db, persona.person_id, str(until) if until else None, _MOST_IN_A_PROMPT)
 
 
 def delete_correction(db: Connection, correction_id: int) -> None:

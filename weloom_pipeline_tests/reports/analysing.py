@@ -8,7 +8,6 @@ from weloom_pipeline.reports.ledger import load_entries
 from weloom_pipeline.reports.running import report_client
 from weloom_pipeline_tests.support.home import START
 
-UNPACED = {"WELOOM_REPORT_RPM_LIMIT": "1000000", "WELOOM_REPORT_REQUEST_JITTER": "0"}
 SMALL_CHUNKS = {"WELOOM_REPORT_CHUNK_TOKENS": "300"}
 DAY = 86400
 
@@ -27,7 +26,6 @@ def chatter(name, count, first=0):
 
 def analyse(home, **choice):
     """The finished run, with each step's figures as `figures`."""
-    home.env |= UNPACED
     settings = home.settings
     with home.db() as db, report_client(settings) as client:
         run, model = Analysis(db, settings, choice=Choice(**choice)), client if settings.ai.is_configured else None

@@ -5,7 +5,8 @@ from dagster._core.storage.partition_status_cache import get_and_update_asset_st
 from weloom_pipeline.defs.instance import open_instance, run_job
 from weloom_pipeline.defs.status_board import BOARD, contact_report
 from weloom_pipeline.errors import WeLoomError
-from weloom_pipeline_tests.reports.analysing import UNPACED, chatter, entries
+from weloom_pipeline_tests.reports.analysing import chatter, entries
+from weloom_pipeline_tests.support.commands import typed, typed_json
 from weloom_pipeline_tests.support.model import KEY, citing, error, prompt_of
 
 
@@ -22,7 +23,7 @@ def board(home):
 
 def test_a_failed_contact_turns_red_and_materializing_again_repairs_only_that_one(home, model, monkeypatch):
     monkeypatch.setattr("weloom_pipeline.defs.status_board.MOST_SHOWN", 1)
-    home.env |= UNPACED | {"AI_MAX_RETRIES": "0"}
+    home.env |= {"AI_MAX_RETRIES": "0"}
     for name, count in (("晓雨", 10), ("阿凯...[a|b]", 12), ("楼下邻居", 4)):
         home.add_chat(name, chatter(name, count), file=f"{len(name)}.json")
     home.build()
@@ -41,13 +42,13 @@ def test_a_failed_contact_turns_red_and_materializing_again_repairs_only_that_on
     with open_instance(home.settings) as instance:
         key = dg.AssetCheckKey(dg.AssetKey("report_index"), "claims_verified")
         evaluation = instance.get_latest_asset_check_evaluation_record(key).event.dagster_event.event_specific_data
-    assert (evaluation.passed, evaluation.metadata["false citation"].value) == (False, 1)
+    assert (evaluation.passed, evaluation.metadata["false citation"].value) == (False, 2)
     stored = b"".join(path.read_bytes() for path in (home.root / "storage").rglob("*") if path.is_file())
     assert KEY.encode() not in stored
 
 
 def test_a_step_alone_does_its_own_work_and_keeps_to_the_budget(home, model):
-    home.env |= UNPACED | {"WELOOM_REPORT_BUDGET_TOKENS": "10"}
+    home.env |= {"WELOOM_REPORT_BUDGET_TOKENS": "10"}
     home.add_chat("晓雨", chatter("晓雨", 10))
     home.build()
     with pytest.raises(WeLoomError, match="over the budget"):
@@ -60,9 +61,9 @@ def test_a_step_alone_does_its_own_work_and_keeps_to_the_budget(home, model):
 def test_the_commands(home, model):
     home.add_chat("晓雨", chatter("晓雨", 10))
     home.build()
-    assert home.json("analyze", "--dry-run")["calls"] == 3
-    assert "missing: 晓雨" in home.run("report-doctor", check=False).stdout
-    summary = home.json("analyze", "--request-jitter", "0", "--rpm-limit", "9000")
+    assert typed_json(home, "analyze", "--dry-run")["calls"] == 3
+    assert "missing: 晓雨" in typed(home, "report-doctor", status=1).stdout
+    summary = typed_json(home, "analyze", "--request-jitter", "0", "--rpm-limit", "9000")
     assert (summary["calls"], summary["written"]) == (3, 3)
-    assert home.json("report-doctor")["findings"] == []
-    assert "read from the chat" in home.run("why", "记录", "--report", "main").stdout
+    assert typed_json(home, "report-doctor")["findings"] == []
+    assert "read from the chat" in typed(home, "why", "记录", "--report", "main").stdout

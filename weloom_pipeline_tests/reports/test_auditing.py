@@ -14,7 +14,6 @@ from weloom_pipeline.reports.personas import estimate_persona, read_persona, wri
 from weloom_pipeline.reports.why import why
 from weloom_pipeline_tests.reports.analysing import (
     SMALL_CHUNKS,
-    UNPACED,
     analyse,
     chatter,
     entries,
@@ -37,7 +36,7 @@ def archive(home, model):
         lines = [line for line in prompt_of(request).splitlines() if PRIVATE in line]
         return citing(request) + "".join(f"\n- “{PRIVATE}” {line[line.index('[m') :].split(']')[0]}]" for line in lines)
 
-    home.env |= SMALL_CHUNKS | UNPACED
+    home.env |= SMALL_CHUNKS
     home.add_chat("晓雨", [*chatter("晓雨", 200), ("晓雨", PRIVATE)])
     for name in ("阿凯", "何静", "周屿", "外婆", "妈妈", "房东", "同事"):
         home.add_chat(name, chatter(name, 10))

@@ -9,7 +9,6 @@ import pytest
 from weloom_pipeline.llm.outcomes import Stop
 from weloom_pipeline_tests.reports.analysing import (
     SMALL_CHUNKS,
-    UNPACED,
     analyse,
     chatter,
     entries,
@@ -140,7 +139,6 @@ def test_answers_that_cite_nothing_lose_nothing_verified_before(two, model):
 
 @pytest.mark.skipif(sys.platform == "win32", reason="Ctrl-C cannot be sent to one process on Windows")
 def test_ctrl_c_does_not_wait_for_the_calls_in_flight(two, model):
-    two.env |= UNPACED
     called, released = threading.Event(), threading.Event()
     model.respond = lambda request: (called.set(), released.wait(), citing(request))[-1]
     with two.start("analyze", stderr=subprocess.PIPE) as process:

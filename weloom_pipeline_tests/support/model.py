@@ -93,7 +93,8 @@ class ModelServer(ThreadingHTTPServer):
 
     @property
     def env(self):
-        return {"AI_API_URL": self.url, "AI_API_KEY": KEY, "AI_MODEL": "scripted", "AI_RETRY_SECONDS": "0"}
+        unpaced = {"AI_RETRY_SECONDS": "0", "WELOOM_REPORT_RPM_LIMIT": "1000000", "WELOOM_REPORT_REQUEST_JITTER": "0"}
+        return {"AI_API_URL": self.url, "AI_API_KEY": KEY, "AI_MODEL": "scripted"} | unpaced
 
 
 class _Handler(BaseHTTPRequestHandler):

@@ -15,6 +15,7 @@ from weloom_pipeline.twin.dialogue import Dialogue
 from weloom_pipeline.twin.persona import Persona
 from weloom_pipeline.twin.records import Bubble, Casting
 from weloom_pipeline.twin.summaries import summarise
+from weloom_pipeline_tests.support.commands import typed_json
 from weloom_pipeline_tests.support.model import Reply, error, event, prompt_of
 from weloom_pipeline_tests.support.twins import BEFORE_THE_MOVE, id_of, talk
 
@@ -36,7 +37,7 @@ def test_the_twins_words_are_history_but_never_evidence_or_style(family, model):
 
 def test_what_one_twin_is_told_it_remembers_until_the_conversation_is_deleted(family, model):
     model.respond = lambda request: "好"
-    told = family.json("chat", "--as", "妈妈", "--once", "我对芒果过敏。")
+    told = typed_json(family, "chat", "--as", "妈妈", "--once", "我对芒果过敏。")
     assert len(model.requests) == 1
 
     def recalls(person):

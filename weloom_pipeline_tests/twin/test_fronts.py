@@ -8,7 +8,9 @@ import httpx
 import openai
 import pytest
 
+from weloom_pipeline.errors import WeLoomError
 from weloom_pipeline.server.running import make_server
+from weloom_pipeline_tests.support.commands import typed, typed_json
 from weloom_pipeline_tests.support.model import Reply, error, event, prompt_of
 from weloom_pipeline_tests.support.twins import BEFORE_THE_MOVE, id_of
 
@@ -62,16 +64,17 @@ def test_a_conversation_over_pipes_survives_errors_and_is_resumed(family, model)
         "--resume 1",
     )
     assert [words for words in shown if words not in ran.stderr] == []
-    answer = family.json("chat", "--resume", "last", "--once", "钥匙呢")
+    answer = typed_json(family, "chat", "--resume", "last", "--once", "钥匙呢")
     assert (answer["reply"], answer["conversation_id"], answer["simulation"]) == (["好"], 1, True)
     assert id_of(family, "蓝色花盆") in answer["evidence"]
     assert "✓ 自己找" in prompt_of(model.requests[-1])
-    assert "keeps its" in family.run("chat", "--resume", "1", "--until", "2024", check=False).stderr
-    assert [saved["exchanges"] for saved in family.json("chat", "--list")["conversations"]] == [3]
+    with pytest.raises(WeLoomError, match="keeps its"):
+        typed(family, "chat", "--resume", "1", "--until", "2024")
+    assert [saved["exchanges"] for saved in typed_json(family, "chat", "--list")["conversations"]] == [3]
 
 
 def test_with_no_model_the_command_says_so_and_shows_dated_real_replies(family):
-    ran = family.run("chat", "--as", "妈妈", "--once", "备用钥匙放哪了")
+    ran = typed(family, "chat", "--as", "妈妈", "--once", "备用钥匙放哪了")
     assert "No model is configured" in ran.stderr
     assert ran.stdout.startswith("2023-12-16")
     assert "蓝色花盆" in ran.stdout

@@ -8,6 +8,7 @@ from weloom_pipeline.errors import WeLoomError
 from weloom_pipeline.store.people import find_person
 from weloom_pipeline.twin.dataset import export_replies
 from weloom_pipeline.twin.likeness import Likeness, compare, evaluate
+from weloom_pipeline_tests.support.commands import typed
 from weloom_pipeline_tests.support.model import Reply, error
 
 
@@ -53,7 +54,7 @@ def test_a_failed_prompt_is_left_out_of_every_row(family, model):
 
 
 def test_with_no_model_only_the_persons_own_replies_are_compared(family):
-    printed = family.run("eval", "twin", "--as", "妈妈").stdout
+    printed = typed(family, "eval", "twin", "--as", "妈妈").stdout
     assert all(words in printed for words in ("own earlier replies", "No model is configured"))
     assert "no persona" not in printed
 
