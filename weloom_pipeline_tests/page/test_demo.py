@@ -1,20 +1,23 @@
 import pytest
+from typer.testing import CliRunner
 
+from weloom_pipeline.cli.app import app
 from weloom_pipeline.errors import WeLoomError
 from weloom_pipeline.sample.exports import write_exports
 from weloom_pipeline.sample.folder import prepare_demo
 from weloom_pipeline.sample.script import read_scripts
 from weloom_pipeline.store.record import opened, rows
-from weloom_pipeline_tests.support.model import model  # noqa: F401
 
 
-def test_the_demo_keeps_to_its_folder_calls_no_model_and_runs_twice(home, model):  # noqa: F811
+def test_the_demo_keeps_to_its_folder_calls_no_model_and_runs_twice(home, model, monkeypatch):
     mine = home.root / "mine"
     home.env |= {"WELOOM_DB_PATH": str(mine / "a.sqlite"), "WELOOM_DATA_DIR": str(mine), "WELOOM_HOME": str(mine)}
     home.env |= {"AI_API_KEY": "sk-test", "EMBEDDING_MODEL": "e", "EMBEDDING_BASE_URL": model.base_url}
     (home.root / ".env").write_text(f"WELOOM_REPORTS_DIR={mine}\nnot a setting\n", encoding="utf-8")
 
-    first, second = home.run("demo").stdout, home.run("demo").stdout
+    monkeypatch.chdir(home.root)
+    first = home.run("demo").stdout
+    second = CliRunner().invoke(app, ["demo"], env=home.env, catch_exceptions=False).stdout
 
     assert first == second
     assert "invented" in first
