@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from weloom_pipeline.search.shelves import NOTES
 from weloom_pipeline.store.messages import Message, get_messages
 from weloom_pipeline.store.record import Connection, rows, snapshot
 from weloom_pipeline.store.segments import load_index, postings
@@ -122,7 +123,7 @@ def read_messages(db: Connection, message_ids: Sequence[int]) -> list[Message]:
     """In the order given. Persona and reference events never happened, so no report reads them."""
     found = get_messages(db, message_ids)
     ordered = (found[message_id] for message_id in message_ids if message_id in found)
-    return [message for message in ordered if message.text and message.kind not in ("persona", "reference")]
+    return [message for message in ordered if message.text and message.kind not in NOTES]
 
 
 def evenly(items: NDArray[Any], most: int) -> NDArray[Any]:

@@ -5,7 +5,7 @@ from datetime import tzinfo
 
 from msgspec import Struct
 
-from weloom_pipeline.errors import NotFound
+from weloom_pipeline.errors import NotFound, WeLoomError
 from weloom_pipeline.reports.claims import CITATION, Claim, dated, read_claims
 from weloom_pipeline.reports.history import read_messages
 from weloom_pipeline.reports.ledger import Entry, digest, read_markdown
@@ -45,6 +45,8 @@ def why(db: Connection, settings: Settings, wanted: str, report_key: str | None 
     wanted = wanted.strip().removeprefix("- ")
     citation = CITATION.fullmatch(f"[{wanted.strip('[]').lower()}]")
     words = _searchable(CITATION.sub("", wanted))
+    if not (citation or words):
+        raise WeLoomError("Give a few words of a claim, or one message that it cites, as m123.")
     trails: list[Trail] = []
     for entry in (entry for entry in list_reports(db) if report_key in (None, entry.key)):
         markdown = read_markdown(settings.reports_dir / entry.path) or ""

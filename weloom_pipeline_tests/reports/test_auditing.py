@@ -65,6 +65,8 @@ def test_why_walks_from_the_persona_down_to_the_message(archive):
         assert why(db, archive.settings, "最早一条")[0].origin == "rule"
         with pytest.raises(NotFound):
             why(db, archive.settings, "没人说过")
+        with pytest.raises(WeLoomError, match="a few words"):
+            why(db, archive.settings, "[m1][m2]")
     rounds = archive.settings.reports_dir.glob("merge_rounds/round_1/*.md")
     assert any(PRIVATE in path.read_text(encoding="utf-8") for path in rounds)
 
