@@ -66,7 +66,7 @@ class ModelClient:
     ) -> Answer:
         """With `chats`, the ids that the prompt was drawn from, the answer is cached until one is forgotten.
 
-        `verify` raises `Unusable` at an answer that should be asked for again.
+        `verify` raises `Unusable` at an answer that should be asked for again, or `Refused`.
         """
         if chats is not None and (saved := self.cache.get(request, chats)):
             with suppress(outcomes.Unusable):

@@ -15,7 +15,7 @@ from weloom_pipeline.reports.history import read_messages
 from weloom_pipeline.reports.material import Line, claim_lines, inert, lay_out, transcript
 from weloom_pipeline.reports.notes import Bill, Gap, Note, load_notes
 from weloom_pipeline.reports.planning import Planner
-from weloom_pipeline.reports.verifying import verify
+from weloom_pipeline.reports.verifying import check_not_refused, verify
 from weloom_pipeline.text.tokens import estimate_tokens
 
 # Six halvings narrow a chunk to about a dozen lines. A provider that refuses everything is not asked 127 times.
@@ -93,7 +93,7 @@ class Question:
             return self._halves(client, lines, depth)
         request = self._prompts.request(self.call.step, self.call.subject, self._chinese, material.text)
         try:
-            answer = client.complete(request, self._chats)
+            answer = client.complete(request, self._chats, check_not_refused)
         except Split as failure:
             self._failures += 1
             if len(lines) > 1 and depth < _DEEPEST and self._failures < _MOST_FAILURES:

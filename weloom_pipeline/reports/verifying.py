@@ -4,6 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Sequence
 
+from weloom_pipeline.llm.outcomes import Refused
 from weloom_pipeline.reports.claims import Claim
 from weloom_pipeline.reports.material import Material, is_inferred
 from weloom_pipeline.store.messages import Message
@@ -24,6 +25,19 @@ _COPY = re.compile(r"([^:：“]{1,24}?)(?:(?:说| said),?\s?[:：，]?(?=[“�
 _SHORTEST_COPY = 5
 _OMISSION = re.compile(r"…+|\.{3,}|/")
 _PUNCTUATION = re.compile(r"[\s!-/:-@\[-`{-~\u2010-\u2027\u3000-\u303f]")
+_DECLINES = re.compile(
+    r"(?i)(?:无法|不能)(?:回答|协助|帮助|提供|处理|讨论)|换个话题|can(?:not|['’]t) (?:help|assist|provide|comply)"
+)
+_NOTHING_TO_SAY = re.compile(r"(?i)没有|不足|太少|nothing|\bno\b|not enough")
+_LONGEST_REFUSAL = 200
+
+
+def check_not_refused(answer: str) -> None:
+    """A model can decline in an ordinary answer, which would else be saved as a passage with nothing worth noting."""
+    if len(answer) > _LONGEST_REFUSAL or _CITATIONS.search(answer) or _NOTHING_TO_SAY.search(answer):
+        return
+    if _DECLINES.search(answer):
+        raise Refused("The model declined to read the text.")
 
 
 def verify(

@@ -77,6 +77,7 @@ def test_neither_a_fallback_nor_a_run_with_no_key_replaces_a_models_report(two, 
     [
         (error(400, "Content Exists Risk"), "服务商拒绝处理"),
         (Reply("", "content_filter"), "服务商拒绝处理"),
+        (Reply("你好，这个问题我暂时无法回答，让我们换个话题吧。"), "服务商拒绝处理"),
         (error(400, "maximum context length is 9"), "超出模型的长度限制"),
         (Reply("- 半句 [m1]", "length"), "超出模型的长度限制"),
     ],
@@ -128,7 +129,9 @@ def test_a_stop_keeps_every_answer_so_far(two, model):
 
 def test_answers_that_cite_nothing_lose_nothing_verified_before(two, model):
     model.respond = lambda request: (
-        citing(request) if "[m1]晓雨" in (text := prompt_of(request)) or "[m2]晓雨" in text else "- 瞎编"
+        citing(request)
+        if "[m1]晓雨" in (text := prompt_of(request)) or "[m2]晓雨" in text
+        else "- 瞎编：材料没有内容，无法提供"
     )
     analyse(two)
     assert ["记录" in report(two, name) for name in ("晓雨", "阿凯")] == [True, False]
