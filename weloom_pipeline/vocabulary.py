@@ -3,6 +3,8 @@
 from enum import IntEnum, IntFlag
 from typing import TypeVar
 
+from msgspec import Struct
+
 OWNER = 0
 """The person id of the archive's owner."""
 
@@ -78,3 +80,23 @@ class Flag(IntFlag):
     STARTS_EPISODE = 32
     STARTS_SCENE = 64
     """A scene is a few consecutive messages of one episode: the unit that search gathers and embeds."""
+
+
+class Habits(Struct, frozen=True):
+    """How somebody writes."""
+
+    replies: int
+    """Bursts measured."""
+    median_length: int
+    long_length: int
+    """Nine bubbles in ten are no longer than this."""
+    bubbles_per_reply: float
+    bubble_shares: list[float]
+    """Replies of one, two, three, and four or more bubbles."""
+    ends_bare: float
+    """Bubbles that end with no punctuation."""
+    question_share: float
+    emoji_share: float
+    punctuation: dict[str, float]
+    """The share of bubbles that use each mark."""
+    emoji: dict[str, int]

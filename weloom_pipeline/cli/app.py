@@ -49,6 +49,13 @@ def main() -> None:
     try:
         app(prog_name="weloom")
     except (WeLoomError, OSError, apsw.FullError, apsw.IOError, apsw.CorruptError, apsw.CantOpenError) as error:
-        is_full = isinstance(error, apsw.FullError) or getattr(error, "errno", None) == errno.ENOSPC
-        warn("The disk is full. Nothing was lost: free some space and run this again." if is_full else str(error))
+        warn(_explained(error))
         sys.exit(1)
+
+
+def _explained(error: Exception) -> str:
+    if isinstance(error, apsw.FullError) or getattr(error, "errno", None) == errno.ENOSPC:
+        return "The disk is full. Nothing was lost: free some space and run this again."
+    if isinstance(error, OSError) and error.filename:
+        return f"{error.filename}: {error.strerror}."
+    return str(error)

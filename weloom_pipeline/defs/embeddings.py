@@ -14,6 +14,7 @@ def definitions(settings: Settings) -> dg.Definitions:
 
     @dg.asset(
         deps=[serving_store], group_name="build" if settings.embedding.model else "optional", kinds={"sqlite"},
+        code_version="1",
         metadata=columns(
             message_id="integer: The scene's first message",
             digest="blob: A hash of the text that was embedded",

@@ -10,8 +10,6 @@ _STAMP = re.compile(r" \(\d{4}-\d\d-\d\d(?: \d\d:\d\d)?\)$")
 
 
 def times_in(text: str, said_at: int, zone: tzinfo, prefer: Prefer = "future") -> list[When]:
-    # 明儿 is 明天, and as long, so the spans hold.
-    text = re.sub("(?<=[昨今明])儿(?![子女童])", "天", text)
     return find_times(text, datetime.fromtimestamp(said_at, zone), prefer)
 
 

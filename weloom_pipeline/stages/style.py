@@ -18,8 +18,8 @@ from weloom_pipeline.store.messages import get_messages
 from weloom_pipeline.store.people import accounts_of
 from weloom_pipeline.store.record import Connection, rows, set_meta, snapshot, value
 from weloom_pipeline.store.segments import Index, load_index
-from weloom_pipeline.transforms.style import Habits, distinctive_phrases, habits_by
-from weloom_pipeline.vocabulary import OWNER, Flag
+from weloom_pipeline.transforms.style import distinctive_phrases, habits_by
+from weloom_pipeline.vocabulary import OWNER, Flag, Habits
 
 PROFILE_BURSTS = 3000
 _CONTACTS, _BURSTS_A_CONTACT, _FACTS = 30, 200, 40

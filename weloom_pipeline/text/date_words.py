@@ -150,6 +150,7 @@ def _rules() -> dict[str, Reader]:
             "day": number(m[1]), "weak": m[2] == "日" or not m[1].isdecimal()},
         rf"(?:[农阴]历({_N}|正|冬|腊)月|(正|腊)月|(大年))初?({_N})日?": _lunar_day,
         r"(大?)(?<![以之目提然])(前|昨|今|明|后)[天日]": lambda m: {"days": _DAYS[m[2]] + len(m[1]) * _DAYS[m[2]] // 2},
+        r"(?<![说证聪表文如至])(昨|今|明)儿(?![子女童])个?": lambda m: {"days": _DAYS[m[1]]},
         r"(昨|今|明)(早|晨|晚|夜)": lambda m: {"days": _DAYS[m[1]], "hours": (6, 10) if m[2] in "早晨" else (18, 24)},
         r"\b(?:the )?day (before yesterday|after tomorrow)\b": lambda m: {"days": -2 if m[1][0] == "b" else 2},
         r"\b(yesterday|today|tomorrow)\b": lambda m: {"days": ["yesterday", "today", "tomorrow"].index(m[1]) - 1},

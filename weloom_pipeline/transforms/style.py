@@ -1,30 +1,13 @@
 """Measure how someone writes, from a sample of their bursts."""
 
 import polars as pl
-from msgspec import Struct
+
+from weloom_pipeline.vocabulary import Habits
 
 _PUNCTUATION = r"[，。！？、…～~,.!?]+"
 _EMOJI = r"\p{Extended_Pictographic}|\[/?\p{Han}{1,4}\]|\[[A-Z][A-Za-z]{1,11}\]"
 _CLAUSE = r"\p{Han}+|[A-Za-z']+(?: [A-Za-z']+)?"
 _NOT_EMOJI = "[已隐藏]"
-
-
-class Habits(Struct, frozen=True):
-    replies: int
-    """Bursts measured."""
-    median_length: int
-    long_length: int
-    """Nine bubbles in ten are no longer than this."""
-    bubbles_per_reply: float
-    bubble_shares: list[float]
-    """Replies of one, two, three, and four or more bubbles."""
-    ends_bare: float
-    """Bubbles that end with no punctuation."""
-    question_share: float
-    emoji_share: float
-    punctuation: dict[str, float]
-    """The share of bubbles that use each mark."""
-    emoji: dict[str, int]
 
 
 def habits_by(bubbles: pl.DataFrame, key: str) -> dict[int, Habits]:

@@ -7,11 +7,12 @@ from statistics import median
 
 from weloom_pipeline.search.results import Turn
 from weloom_pipeline.twin.records import Plan
-from weloom_pipeline.twin.voice import Habits, Voice
+from weloom_pipeline.twin.voice import Voice
+from weloom_pipeline.vocabulary import Habits
 
 PICTOGRAPH = r"[\U0001F000-\U0001FAFF\u2600-\u27BF\u2B50\u2B55]"
 EMOJI = re.compile(rf"{PICTOGRAPH}|\[(?!已隐藏)/?[\u4e00-\u9fff]{{1,4}}\]|\[[A-Z][A-Za-z]{{1,11}}\]")
-_UNKNOWN = Habits(0, 10, 30, 1, [1, 0, 0, 0], 0, 0, {}, {})
+_UNKNOWN = Habits(0, 10, 30, 1, [1, 0, 0, 0], 0, 0, 0, {}, {})
 _SPARE_BUBBLES = 4
 _ENOUGH_REPLIES = 20
 """Fewer do not show that someone never does something."""

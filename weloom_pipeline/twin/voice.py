@@ -15,7 +15,7 @@ from weloom_pipeline.reports.cues import forms_of
 from weloom_pipeline.search.searcher import Searcher
 from weloom_pipeline.store.people import accounts_of, chats_of
 from weloom_pipeline.store.record import BUSY_MILLISECONDS, Connection, get_meta, rows, snapshot, value
-from weloom_pipeline.vocabulary import OWNER, Flag
+from weloom_pipeline.vocabulary import OWNER, Flag, Habits
 
 _BURSTS, _LATEST_BUBBLES, _ADDRESS_BUBBLES = 400, 20_000, 1000
 _ENOUGH_BUBBLES = 20
@@ -28,20 +28,6 @@ _TERMS = (
     "sweetie bro sis dude mate buddy boss"
 )
 _HAN = re.compile(r"[\u3400-\u9fff]")
-
-
-class Habits(Struct, frozen=True):
-    """What a plan needs of `transforms.style.Habits`, whose module takes longer to load than a reply may."""
-
-    replies: int
-    median_length: int
-    long_length: int
-    bubbles_per_reply: float
-    bubble_shares: list[float]
-    ends_bare: float
-    emoji_share: float
-    punctuation: dict[str, float]
-    emoji: dict[str, int]
 
 
 class Voice(Struct, frozen=True):
@@ -100,7 +86,7 @@ def _measure(searcher: Searcher, person_id: int, listener_id: int | None) -> Voi
     addresses = _addresses(texts, _names(db, listener_id), _names(db, person_id)) if len(to_listener) else {}
     return Voice(
         len(everything),
-        msgspec.convert(style.habits, Habits | None, from_attributes=True),
+        style.habits,
         [phrase for phrase in style.phrases if phrase not in addresses],
         addresses,
         sum(bool(_HAN.search(text)) for text in texts) >= 0.2 * len(texts),
