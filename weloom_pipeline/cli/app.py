@@ -16,6 +16,8 @@ from weloom_pipeline.cli import archive, build, chat, demo, memory, people, repo
 from weloom_pipeline.cli.common import warn
 from weloom_pipeline.errors import WeLoomError
 
+_DISK_ERRORS = OSError, apsw.FullError, apsw.IOError, apsw.CorruptError, apsw.CantOpenError
+
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
 for module in (demo, setup, build, search, reports, chat, people, memory, archive, serve):
     app.add_typer(module.app)
@@ -37,6 +39,10 @@ def options(
 
 
 def main() -> None:
+    if sys.getfilesystemencoding() != "utf-8" and not sys.flags.utf8_mode:
+        # SQLite and DuckDB take every path as UTF-8 whatever the locale, so Python must too.
+        again = [sys.executable, "-P", "-m", "weloom_pipeline", *sys.argv[1:]]
+        os.execve(sys.executable, again, os.environ | {"PYTHONUTF8": "1"})
     # Importing Dagster makes a million objects that never die; walking them again and again, and once more at
     # exit, costs a quarter of a small build.
     gc.set_threshold(100_000)
@@ -48,7 +54,7 @@ def main() -> None:
             stream.reconfigure(encoding="utf-8", errors="replace")
     try:
         app(prog_name="weloom")
-    except (WeLoomError, OSError, apsw.FullError, apsw.IOError, apsw.CorruptError, apsw.CantOpenError) as error:
+    except (WeLoomError, UnicodeEncodeError, *_DISK_ERRORS) as error:
         warn(_explained(error))
         sys.exit(1)
 
@@ -58,4 +64,6 @@ def _explained(error: Exception) -> str:
         return "The disk is full. Nothing was lost: free some space and run this again."
     if isinstance(error, OSError) and error.filename:
         return f"{error.filename}: {error.strerror}."
+    if isinstance(error, UnicodeEncodeError):
+        return f"{error.object[:200]} is not UTF-8 text. Rename it, or type it in a terminal that is set to UTF-8."
     return str(error)

@@ -1,5 +1,7 @@
 """The `demo` command: the whole graph on an invented sample, in a folder of its own."""
 
+import os
+import sys
 from pathlib import Path
 from typing import Annotated
 
@@ -25,7 +27,8 @@ Try next
   weloom chat --as 外婆                  talk to a twin
   weloom ui                              the graph, in Dagster
 
-For your own chats, stay out of {folder}: run `weloom init`, put exports in data/, then `weloom build`."""
+For your own chats, stay out of {folder}: run `weloom init`, put exports in data/, then `weloom build`.
+If your shell cannot find `weloom`, first run: {activate}"""
 
 
 @app.command()
@@ -51,7 +54,8 @@ def demo(
     if serve:
         run_server(settings)
     else:
-        say(_NEXT.format(folder=FOLDER_NAME))
+        script = Path(sys.executable).with_name("activate")
+        say(_NEXT.format(folder=FOLDER_NAME, activate=f'"{script}"' if os.name == "nt" else f'source "{script}"'))
 
 
 def _extract_memories(settings: Settings) -> None:

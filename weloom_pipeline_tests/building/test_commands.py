@@ -1,5 +1,11 @@
 import json
 
+import pytest
+
+from weloom_pipeline.cli.build import run
+from weloom_pipeline.errors import WeLoomError
+from weloom_pipeline_tests.support.home import Home
+
 LINES = [("小林", "周六去看流星雨吗"), ("me", "去")]
 
 
@@ -35,3 +41,25 @@ def test_a_build_fails_when_no_file_can_be_read(home):
 def test_a_bad_setting_is_named(home):
     home.env["WELOOM_UI_PORT"] = "many"
     assert "WELOOM_UI_PORT" in home.run("inspect", check=False).stderr
+
+
+def test_a_chinese_folder_works_in_a_locale_that_is_not_utf8(tmp_path):
+    home = Home(tmp_path / "我的 聊天")
+    home.env |= {"LC_ALL": "C", "PYTHONUTF8": "0", "PYTHONCOERCECLOCALE": "0"}
+    home.add_chat("小林", LINES)
+    home.build()
+    assert home.json("query", "流星雨")["messages"][0]["text"] == "周六去看流星雨吗"
+
+
+def test_a_missing_file_is_named_plainly(home):
+    stderr = home.run("eval", "recall", "questions.jsonl", check=False).stderr
+    assert "questions.jsonl" in stderr and "Errno" not in stderr
+
+
+def test_a_build_with_a_head_start_imports_and_reports_as_any_other(home):
+    home.add_chat("小林", LINES)
+    home.write("broken.json", '{"session": ')
+    figures = run(home.settings, "build", {}, parse_early=[])
+    assert figures["raw_sessions"]["files rejected"] == 1 and figures["serving_store"]["messages added"] == 2
+    with pytest.raises(WeLoomError, match="nothing at"):
+        run(home.settings, "build", {}, parse_early=[home.root / "gone.json"])
