@@ -35,7 +35,7 @@ class Found:
 
 def look_up(db: Connection, shelves: Sequence[Shelf], terms: Sequence[Term]) -> list[Found]:
     """The terms that occur in the archive; within each role, the weightiest first."""
-    if len(terms) > 3 * _MOST_TERMS:
+    if sum(term.role is not Role.RELATED for term in terms) > 3 * _MOST_TERMS:
         # Single ideographs have the longest postings, so a long question gets only those of its rarest terms.
         strict = _weighed(db, shelves, [term for term in terms if term.role is not Role.LOOSE])
         rarest = " ".join(item.term.label for item in strict[: _MOST_TERMS // 2])

@@ -11,13 +11,13 @@ from itertools import groupby, pairwise
 from weloom_pipeline.errors import WeLoomError
 from weloom_pipeline.search.lexicon import FRAMING_WORDS, INTENTS, STOP_CHARACTERS, STOP_WORDS
 from weloom_pipeline.search.names import Directory, Mention
-from weloom_pipeline.search.thesaurus import related
+from weloom_pipeline.search.thesaurus import related, term_of
 from weloom_pipeline.text.dates import When, find_times
 from weloom_pipeline.text.terms import IDEOGRAPH, LETTER, SYMBOL, fold, ideograph_term, tokens, word_terms
 
 LONGEST_QUESTION = 20_000
 _FRAMING_SHARE = 0.3
-_MOST_RELATED, _MOST_TIMES = 40, 6
+_MOST_RELATED, _MOST_TIMES = 100, 6
 _DAY = 86400
 _ASKER = re.compile(r"我(?![妈爸哥姐弟妹们])|\b(?:i|my|me)\b")
 _RANGE = re.compile(r" *(?:到|至|-|~|—|to|until|through|and) *")
@@ -165,8 +165,7 @@ def _expansions(terms: list[Term]) -> Iterator[Term]:
     asked = {term.key for term in terms if term.role is Role.KEY}
     for term in terms:
         for word in related(term.label) if term.role is Role.KEY and term.share == 1 else ():
-            key = word_terms(word)[0] if word.isascii() else ideograph_term(word[-2:])
-            if key not in asked:
+            if (key := term_of(word)) not in asked:
                 yield Term(key, word, Role.RELATED, source=term.key)
 
 

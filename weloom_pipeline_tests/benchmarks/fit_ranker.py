@@ -33,7 +33,7 @@ PRIOR = {
     "intent.number": 0.5, "intent.who": 0.3,
 }  # fmt: skip
 """What common sense expects. The fit is pulled toward it, which matters for signals that few questions exercise."""
-UNITS, MEMBERS, EPOCHS = 16, 3, 20
+UNITS, MEMBERS, EPOCHS = 16, 8, 20
 PULL, DECAY, DROPOUT = 0.01, 0.002, 0.15
 ROWS = 96
 """A question trains on its evidence and on the likeliest of the rest."""
@@ -154,13 +154,11 @@ def fit(examples, names):
     guide = Weights(names, start, np.zeros((len(names), 0), np.float32), *np.zeros((2, 0), np.float32))
     data = batches_of(examples, descend(batches_of(examples, guide), names, 0, 0, 3))
     fits = [descend(data, names, UNITS, seed, EPOCHS) for seed in range(MEMBERS)]
-    return Weights(
-        names,
-        np.mean([one.direct for one in fits], axis=0),
-        np.hstack([one.hidden for one in fits]),
-        np.hstack([one.bias for one in fits]),
-        np.hstack([one.out for one in fits]) / MEMBERS,
-    )
+    hidden, bias, out = (np.hstack([getattr(one, part) for one in fits]) for part in ("hidden", "bias", "out"))
+    # Decay drives about half of the units to nothing.
+    is_alive = np.abs(hidden).max(axis=0) > 0.01
+    direct = np.mean([one.direct for one in fits], axis=0)
+    return Weights(names, direct, hidden[:, is_alive], bias[is_alive], out[is_alive] / MEMBERS)
 
 
 def folds(examples, hold_out):
