@@ -20,6 +20,7 @@ from weloom_pipeline.vocabulary import RECORDS_PER_BLOCK
 
 # An id that is given to more different times than this identifies nothing.
 _MOST_REPEATS = 8
+_FEW_IDS = 20_000
 
 
 def merge_messages(work: Work, *, rebuild_all: bool = False) -> Figures:
@@ -121,9 +122,13 @@ def _align_times(work: Work, chats: pl.DataFrame) -> None:
     """Give the copies of one id one time, so that they meet in one batch. The record's time stands."""
     statement = """
         select chat_id, source_id, create_time from message_rows
-        where chat_id in (select value from json_each(?)) and source_id is not null"""
+        where chat_id in (select value from json_each(?1)) and source_id is not null
+            and (?2 is null or source_id in (select value from json_each(?2)))"""
     schema = {name: RECORDED[name] for name in ("chat_id", "source_id", "create_time")}
-    known = read_frame(work.db, schema, statement, json.dumps(chats["chat_id"].unique().to_list()))
+    # A few messages added to a huge chat need not fetch all of its ids.
+    offered = work.staging.query(f"select source_id from parsed where source_id not null limit {_FEW_IDS}")["source_id"]
+    wanted = json.dumps(offered.to_list()) if len(offered) < _FEW_IDS else None
+    known = read_frame(work.db, schema, statement, json.dumps(chats["chat_id"].unique().to_list()), wanted)
     copies = """(
         select chat_id, source_id, create_time, export from parsed join chats using (export) where source_id is not null
         union all select *, 0 from known)"""

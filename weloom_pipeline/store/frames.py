@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from functools import cache
+from itertools import islice
 from typing import Any
 
 import polars as pl
@@ -11,10 +12,15 @@ from weloom_pipeline.store.record import Connection
 # apsw does not cache a statement of more than 16 KB, which a few more rows would make.
 _ROWS_A_STATEMENT = 384
 _ROWS_A_SLICE = 8 * _ROWS_A_STATEMENT
+_ROWS_A_READ = 50_000
 
 
 def read_frame(db: Connection, schema: Mapping[str, Any], statement: str, *values: Any) -> pl.DataFrame:
-    return pl.DataFrame(db.execute(statement, values).fetchall(), schema=dict(schema), orient="row")
+    """A slice at a time, since a row takes several times the memory as a tuple that it does in a frame."""
+    cursor, slices = db.execute(statement, values), [pl.DataFrame(schema=dict(schema))]
+    while some := list(islice(cursor, _ROWS_A_READ)):
+        slices.append(pl.DataFrame(some, schema=dict(schema), orient="row"))
+    return pl.concat(slices, rechunk=True)
 
 
 def insert_frame(db: Connection, table: str, frame: pl.DataFrame, verb: str = "insert") -> None:
