@@ -27,6 +27,11 @@ HERE = Path(__file__).parent
 FEATURES = sorted(path.stem for path in HERE.glob("*.py") if "\ndef measure(" in path.read_text(encoding="utf-8"))
 
 
+def show(label, figure, unit, yardstick=None, name="the baseline"):
+    ratio = f"  {figure / yardstick:.3f} of {name}" if yardstick else ""
+    print(f"{label:64}{figure:10.2f} {unit:2}{ratio}", flush=True)
+
+
 def watch(process):
     """Seconds until the process ends, and the peak megabytes of it and its children together."""
     began, peak, watched = time.perf_counter(), 0, psutil.Process(process.pid)
@@ -59,9 +64,11 @@ def run_baseline(data, database):
     with closing(sqlite3.connect(database)) as db:
         like = "select count(*) from cleaned_messages where text like '%备用钥匙%'"
         scan = 1000 * median(timeit.repeat(lambda: db.execute(like).fetchall(), number=1))
-    size = database.stat().st_size
+    size = database.stat().st_size / 2**20
     database.unlink()
-    print(f"baseline           {seconds:7.1f} s   {size / 2**20:.0f} MB; one LIKE scan {scan:.0f} ms")
+    show("baseline build", seconds, "s")
+    show("baseline file", size, "MB")
+    show("one LIKE scan", scan, "ms")
     return seconds, size, scan
 
 
@@ -76,34 +83,34 @@ def benchmark(home, options):
     if not options.exports:
         corpus.write_corpus(data, options.messages, options.chats, options.group_size)
     home.env["WELOOM_DATA_DIR"] = str(data)
-    plain, plain_size, scan = (float("nan"),) * 3 if options.no_baseline else run_baseline(data, home.root / "plain")
+    plain, plain_size, scan = (None,) * 3 if options.no_baseline else run_baseline(data, home.root / "plain")
 
     seconds, peak = command(home, "build")
     size = sum(path.stat().st_size for path in home.settings.storage_dir.rglob("*") if path.is_file())
     ((count,),) = home.sql("select count(*) from message_rows")
-    print(f"build              {seconds:7.1f} s   {plain / seconds:.1f}x; {count:,} messages; {peak} MB peak")
-    print(f"storage/           {size / 2**20:7.0f} MB  {size / plain_size:.2f} of the baseline's file")
-    for label, seconds in (("nothing new", command(home, "build")[0]), ("50 new messages", small_import(home, 0))):
-        print(f"{label:18} {seconds:7.2f} s   {seconds / plain:.1%} of the baseline")
+    show(f"build of {count:,} messages", seconds, "s", plain)
+    show("its peak memory", peak, "MB")
+    show("storage/", size / 2**20, "MB", plain_size)
+    show("nothing new", command(home, "build")[0], "s", plain)
+    show("50 new messages", small_import(home, 0), "s", plain)
 
     texts = home.sql(
         "select normalized_content from cleaned_messages where is_kept and message_id % ? = 0", count // 2000 + 1
     )
     questions = [" ".join(text[:24].split()) for (text,) in random.Random(1).choices(texts, k=200)]
     p50, p95 = query_times(home, questions)
-    print(f"query p95          {p95:7.1f} ms  {p95 / scan:.2f} of a LIKE scan; p50 {p50:.1f} ms")
-    cold = median(command(home, "query", "--", question)[0] for question in questions[:5])
-    print(f"query command      {cold:7.2f} s   {cold / plain:.1%} of the baseline")
+    show("query p50", p50, "ms", scan, "a LIKE scan")
+    show("query p95", p95, "ms", scan, "a LIKE scan")
+    show("query command", median(command(home, "query", "--", question)[0] for question in questions[:5]), "s", plain)
     if options.imports:
-        slowest = max(small_import(home, number + 1) for number in range(options.imports))
-        after = query_times(home, questions)[1]
-        print(f"after the imports  {after:7.1f} ms  p95, {after / p95:.2f} of before; slowest {slowest:.1f} s")
+        show("slowest import", max(small_import(home, number + 1) for number in range(options.imports)), "s", plain)
+        show("query p95 after the imports", query_times(home, questions)[1], "ms", p95, "that before")
 
     for name in options.features:
         copy = home.root / name
         shutil.copytree(home.settings.storage_dir, copy / "storage")
         for label, milliseconds in importlib.import_module(f"{__package__}.{name}").measure(copy).items():
-            print(f"{name:10} {milliseconds:10.1f} ms  {label}", flush=True)
+            show(f"{name}: {label}", milliseconds, "ms")
         shutil.rmtree(copy)
 
 

@@ -2,11 +2,11 @@
 
 import random
 import tempfile
-import time
 from pathlib import Path
 
 from weloom_pipeline.progress import silent
 from weloom_pipeline.stages.steps import start_build
+from weloom_pipeline_tests.benchmarks.timing import timed
 from weloom_pipeline_tests.formats import exports
 from weloom_pipeline_tests.support.home import Home
 
@@ -45,12 +45,6 @@ def samples(count):
     }
 
 
-def milliseconds(call, *args):
-    began = time.perf_counter()
-    call(*args)
-    return 1000 * (time.perf_counter() - began)
-
-
 def measure(home: Path) -> dict[str, float]:
     times = {}
     for label, make in samples(MESSAGES).items():
@@ -58,9 +52,9 @@ def measure(home: Path) -> dict[str, float]:
             scratch = Home(Path(folder))
             for name, content in make().items():
                 scratch.write(name, exports.as_bytes(content))
-            times[f"read {MESSAGES:,}: {label}"] = milliseconds(start_build, scratch.settings, [], silent)
+            times[f"read {MESSAGES:,}: {label}"] = timed(start_build, scratch.settings, [], silent)
     small = home / "small.zip"
     small.write_bytes(exports.zipped(samples(50)["WeFlow"]()))
-    times["import --dry-run of a small zip"] = milliseconds(Home(home).run, "import", "--dry-run", small)
+    times["import --dry-run of a small zip"] = timed(Home(home).run, "import", "--dry-run", small)
     small.unlink()
     return times

@@ -22,6 +22,7 @@ from weloom_pipeline.server.mcp_tools import create_server
 from weloom_pipeline.settings import load_settings
 from weloom_pipeline.store.partitions import DEFAULT
 from weloom_pipeline.store.record import opened, value
+from weloom_pipeline_tests.benchmarks.timing import timed
 
 MEMORIES, CLIENTS = 100_000, 16
 WELOOM = [sys.executable, "-m", "weloom_pipeline"]
@@ -53,12 +54,7 @@ def fill(space: Space, count: int) -> None:
 
 
 def milliseconds(action, times=15) -> float:
-    def once() -> float:
-        began = time.perf_counter()
-        action()
-        return (time.perf_counter() - began) * 1000
-
-    return statistics.median(once() for _ in range(times))
+    return statistics.median(timed(action) for _ in range(times))
 
 
 @contextmanager

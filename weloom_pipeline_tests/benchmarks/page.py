@@ -5,6 +5,7 @@ from pathlib import Path
 from statistics import median
 
 from weloom_pipeline.defs.instance import run_job
+from weloom_pipeline_tests.benchmarks.timing import timed
 from weloom_pipeline_tests.page.serving import serving
 from weloom_pipeline_tests.support.home import Home
 
@@ -44,15 +45,13 @@ def measure(home: Path) -> dict[str, float]:
             "memories, status": "/memories/status",
         }
 
-        def timed(path):
-            began = time.perf_counter()
+        def fetch(path):
             client.get(path).raise_for_status()
-            return 1000 * (time.perf_counter() - began)
 
         figures = {}
         for label, path in requests.items():
-            first, *later = (timed(path) for _ in range(RUNS + 1))
-            figures[f"page: {label}"] = median(later)
+            first, *later = (timed(fetch, path) for _ in range(RUNS + 1))
+            figures[label] = median(later)
             if path.startswith(("/archive/analysis", "/twin/persona")):
-                figures[f"page: {label}, first time"] = first
+                figures[f"{label}, first time"] = first
     return figures

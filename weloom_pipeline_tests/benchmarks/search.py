@@ -2,17 +2,11 @@
 
 import json
 import random
-import time
 from statistics import median, quantiles
 
 from weloom_pipeline.api import Archive
+from weloom_pipeline_tests.benchmarks.timing import timed
 from weloom_pipeline_tests.support.home import Home
-
-
-def timed(action, *args, **options):
-    began = time.perf_counter()
-    action(*args, **options)
-    return 1000 * (time.perf_counter() - began)
 
 
 def measure(home):

@@ -12,14 +12,9 @@ from weloom_pipeline.twin.dataset import export_replies
 from weloom_pipeline.twin.dialogue import Dialogue
 from weloom_pipeline.twin.likeness import evaluate
 from weloom_pipeline.twin.records import Casting
+from weloom_pipeline_tests.benchmarks.timing import timed
 from weloom_pipeline_tests.support.home import Home
 from weloom_pipeline_tests.support.model import ModelServer
-
-
-def timed(action, *args, **options):
-    began = time.perf_counter()
-    action(*args, **options)
-    return 1000 * (time.perf_counter() - began)
 
 
 def measure(home):
@@ -53,9 +48,9 @@ def _measure(home, model):
                 *_, exchange = Dialogue(db, settings, text, where).events()
                 where = exchange.conversation_id
                 waits.append(1000 * (model.times[calls] - began))
-            figures[f"twin, {label}: first message ever, until the call"] = waits[0]
-            figures[f"twin, {label}: until the call, p50"] = median(waits[1:])
-            figures[f"twin, {label}: until the call, p95"] = quantiles(waits[1:], n=20)[-1]
+            figures[f"{label}: first message ever, until the call"] = waits[0]
+            figures[f"{label}: until the call, p50"] = median(waits[1:])
+            figures[f"{label}: until the call, p95"] = quantiles(waits[1:], n=20)[-1]
         del home.env["WELOOM_CHAT_MAX_TOOL_ROUNDS"]
         figures["eval twin, 20 replies"] = timed(evaluate, db, home.settings, 0, 20)
         figures["export of the owner's replies"] = timed(export_replies, db, home.settings)
