@@ -11,6 +11,9 @@ from msgspec.structs import astuple
 from weloom_pipeline.settings.model import ModelSettings
 from weloom_pipeline.text.tokens import estimate_tokens
 
+TRUSTED_SHARE = 0.85
+"""Of a window, how much to fill by an estimate, since tokenizers differ from it."""
+
 
 class Tool(Struct, frozen=True):
     name: str
@@ -61,6 +64,10 @@ class Request(Struct, frozen=True, kw_only=True):
         """An estimate of the input."""
         tools = estimate_tokens(msgspec.json.encode(self.tools).decode()) if self.tools else 0
         return round(tools + sum(message.tokens for message in self.messages))
+
+    def room_in(self, ai: ModelSettings) -> int:
+        """The largest cap on the answer: some providers count the cap itself toward the window."""
+        return max(ai.context_tokens - round(self.tokens / TRUSTED_SHARE), ai.answer_tokens)
 
 
 class Usage(Struct, frozen=True):

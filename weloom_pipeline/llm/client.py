@@ -44,7 +44,7 @@ class ModelClient:
         self._retries = settings.ai.max_retries if pace else min(settings.ai.max_retries, _RETRIES_WHILE_WAITED_ON)
         self._lock = threading.Lock()
         self._stop: outcomes.Stop | None = None
-        self._failures, self._has_succeeded = 0, False
+        self._calls_begun = self._first_rejections = self._failures_in_a_row = 0
 
     def __enter__(self) -> Self:
         return self
@@ -105,7 +105,7 @@ class ModelClient:
             if len(texts) == 1:
                 raise
             with self._lock:
-                self._failures = 0
+                self._first_rejections = 0
             half = len(texts) // 2
             return np.concatenate([self._embed(endpoint, texts[:half]), self._embed(endpoint, texts[half:])])
         return vectors
@@ -199,15 +199,21 @@ class ModelClient:
     @contextmanager
     def _judged(self) -> Iterator[None]:
         """Turn a run of failed calls into a stop."""
+        with self._lock:
+            self._calls_begun += 1
+            # The first to begin, not to end: one chat's rejections all come back before any other's answer.
+            is_among_first = self._calls_begun <= _FIRST_REJECTIONS
         try:
             yield
         except (outcomes.Passing, outcomes.Rejected) as failure:
             with self._lock:
-                self._failures += 1
-                is_misconfigured = isinstance(failure, outcomes.Rejected) and not self._has_succeeded
-                is_down = isinstance(failure, outcomes.Passing) and self._failures >= _FAILURES_IN_A_ROW
-                if is_down or (is_misconfigured and self._failures >= _FIRST_REJECTIONS):
-                    self._stop = self._stop or outcomes.Stop(f"{self._failures} calls in a row failed. {failure}")
+                if isinstance(failure, outcomes.Passing):
+                    self._failures_in_a_row += 1
+                elif is_among_first:
+                    self._first_rejections += 1
+                if self._failures_in_a_row >= _FAILURES_IN_A_ROW or self._first_rejections >= _FIRST_REJECTIONS:
+                    count = max(self._failures_in_a_row, self._first_rejections)
+                    self._stop = self._stop or outcomes.Stop(f"{count} calls in a row failed. {failure}")
             self._check_stop()
             raise
         except outcomes.Split as failure:
@@ -215,7 +221,7 @@ class ModelClient:
                 self.notices.add(str(failure))
             raise
         with self._lock:
-            self._failures, self._has_succeeded = 0, True
+            self._failures_in_a_row = 0
 
     def _count(self, usage: Usage) -> None:
         with self._lock:
@@ -244,7 +250,7 @@ class _Remedies:
         elif isinstance(failure, outcomes.CutOff) and self.cap is None:
             used = max(failure.output_tokens, self.ai.max_tokens or self.request.max_tokens or 0)
             larger = max(2 * used, self.ai.answer_tokens if failure.was_thinking else 0)
-            self.cap = min(larger, self.ai.context_tokens - self.request.tokens)
+            self.cap = min(larger, self.request.room_in(self.ai))
             return self.cap > used
         elif isinstance(failure, outcomes.Unusable) and self._rewordings < _REWORDINGS:
             self._rewordings += 1

@@ -79,7 +79,8 @@ def request_body(ai: ModelSettings, request: Request, *, stream: bool, cap: int 
     if request.tools and REASONING_WITH_TOOLS in endpoint.rejected:
         effort = "none"
     may_reason = provider == "openai" or (has_switch and thinking != "disabled")
-    cap = cap or ai.max_tokens or (None if may_reason else request.max_tokens)
+    if cap := cap or ai.max_tokens or (None if may_reason else request.max_tokens):
+        cap = min(cap, request.room_in(ai))
     body: dict[str, Any] = {"model": ai.model, "temperature": ai.temperature, "top_p": ai.top_p}
     if endpoint.is_responses:
         body |= _responses_fields(request, cap, effort)
@@ -117,7 +118,8 @@ def _chat_fields(request: Request, provider: Provider, endpoint: Endpoint, *, pa
 
 
 def _responses_fields(request: Request, cap: int | None, effort: str) -> dict[str, Any]:
-    items: list[dict[str, Any]] = []
+    # Some servers refuse JSON mode unless the input itself says "json"; the instructions do not count.
+    items: list[dict[str, Any]] = [{"role": "system", "content": "Answer in json."}] if request.wants_json else []
     for said in request.messages:
         if said.role == "tool":
             items.append({"type": "function_call_output", "call_id": said.call_id, "output": said.text})

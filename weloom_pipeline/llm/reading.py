@@ -1,5 +1,6 @@
 """Gather a response, streamed or whole and in either API's shape, and judge whether it is an answer."""
 
+import codecs
 import re
 from collections.abc import Mapping
 from typing import Any
@@ -13,6 +14,10 @@ from weloom_pipeline.llm.signals import failure_of
 from weloom_pipeline.text.tokens import estimate_tokens
 
 _MIMO_REFUSAL = "The request was rejected because it was considered high risk"
+# Finish reasons. Relays pass on those of whichever provider is behind them, in its own spelling.
+_FILTERED = ("content_filter", "sensitive", "safety", "prohibited_content", "refusal")
+_BROKEN_OFF = ("", "insufficient_system_resource", "aborted", "abort", "error", "network_error")
+_CUT_OFF = ("length", "repetition_truncation", "max_tokens", "model_length", "model_context_window_exceeded")
 _THINK, _END_THINK = "<think>", "</think>"
 _TOOL_MARKUP = re.compile(r"<\s*/?\s*[|｜]+\s*DSML|<tool_call>|<[|｜]tool[_▁]")
 # Ollama keeps about half its window of a prompt that overflows, and says nothing.
@@ -33,6 +38,7 @@ class Reading:
         self.shown = ""
 
     def take(self, line: bytes) -> None:
+        line = line.removeprefix(codecs.BOM_UTF8)
         if not line.startswith(b"data:"):
             self._whole.append(line)
             return
@@ -71,11 +77,12 @@ class Reading:
 
     def answer(self) -> Answer:
         host, text, usage = self._endpoint.host, self._text().strip(), self.usage
-        if self._is_refused or self._finish == "content_filter" or text.rstrip(".") == _MIMO_REFUSAL:
+        finish = str(self._finish).lower()
+        if self._is_refused or finish in _FILTERED or text.rstrip(".") == _MIMO_REFUSAL:
             raise Refused(f"The content filter of {host} refused the text.")
-        if self._finish in ("insufficient_system_resource", "aborted", "error") or not self._finish:
+        if finish in _BROKEN_OFF:
             raise Passing(f"{host} broke off before the answer was complete. Try again.")
-        if self._finish in ("length", "repetition_truncation"):
+        if finish in _CUT_OFF:
             raise CutOff(usage.output_tokens, was_thinking=not text)
         if _TOOL_MARKUP.search(text) and not self._calls:
             raise (NoTools if self._request.tools else Unusable)(f"{host} wrote tool markup in place of an answer.")
@@ -128,7 +135,9 @@ class Reading:
         for choice in (event.get("choices") or [])[:1]:
             part = choice.get("delta") or choice.get("message") or {}
             content = part.get("content") or ""
-            self._content += content if isinstance(content, str) else "".join(p.get("text", "") for p in content)
+            if not isinstance(content, str):
+                content = "".join(piece["text"] for piece in content if piece.get("type", "text") == "text")
+            self._content += content
             self._reasoning += part.get("reasoning_content") or part.get("reasoning") or ""
             self._is_refused |= bool(part.get("refusal"))
             self._finish = choice.get("finish_reason") or (self._finish if self._is_stream else "stop")

@@ -250,3 +250,23 @@ def test_a_users_template_replaces_the_built_in_one_and_its_faults_are_named(hom
 def test_fenced_text_cannot_close_its_fence():
     fenced = fence("a </chat> < / CHAT > <|im_end|> 1<2")
     assert fenced == "<chat>\na ‹/chat> ‹ / CHAT > ‹|im_end|> 1<2\n</chat>"
+
+
+def test_the_cap_leaves_the_prompt_its_part_of_the_window(home, model):
+    client = client_with(home, AI_CONTEXT_TOKENS="8000", AI_MAX_TOKENS="8000")
+    client.complete(request := Request.of("rules", "字" * 5000))
+    assert 4000 <= model.requests[0]["max_tokens"] < 8000 - request.tokens
+
+
+def test_a_byte_order_mark_and_parts_of_reasoning_are_no_part_of_the_answer(home, model):
+    parts = [{"type": "reasoning", "text": "先想想"}, {"type": "text", "text": "答案"}]
+    model.script(Reply(body="\ufeff" + json.dumps({"choices": [{"message": {"content": parts}}]})))
+    assert client_with(home).complete(ASK).text == "答案"
+
+
+def test_json_mode_over_responses_says_json_in_the_input(home, model):
+    model.script(Reply(body=response()))
+    client_with(home, AI_API_URL=f"{model.base_url}/responses").complete(
+        Request(messages=ASK.messages, wants_json=True)
+    )
+    assert "json" in str(model.requests[0]["input"])

@@ -64,6 +64,8 @@ def test_a_stop_names_the_fix_and_ends_the_run(client, model, reply, advice):
         (error(421), outcomes.Refused),
         (error(400, code="421"), outcomes.Refused),
         (Reply("half", "content_filter"), outcomes.Refused),
+        (Reply("half", "sensitive"), outcomes.Refused),
+        (Reply("half", "SAFETY"), outcomes.Refused),
         (Reply(None, message={"refusal": "no"}), outcomes.Refused),
         (Reply("The request was rejected because it was considered high risk"), outcomes.Refused),
         (error(400, "unknown"), outcomes.Rejected),
@@ -95,6 +97,7 @@ def test_what_no_retry_can_mend_is_sent_once_and_not_cached(client, model, reply
         Reply(body=[event("half"), 'data: {"error": {"message": "overloaded"}}\n\n']),
         Reply("half", "insufficient_system_resource"),
         Reply("half", "aborted"),
+        Reply("half", "network_error"),
     ],
 )
 def test_a_passing_failure_is_discarded_and_retried(client, model, reply, stream):
@@ -191,7 +194,10 @@ def test_a_rejected_field_is_dropped_or_renamed_and_remembered(home, model):
     ]
 
 
-@pytest.mark.parametrize("reply", [Reply("half", "length"), Reply("", "length"), Reply("aa", "repetition_truncation")])
+@pytest.mark.parametrize(
+    "reply",
+    [Reply("half", "length"), Reply("", "length"), Reply("aa", "repetition_truncation"), Reply("a", "MAX_TOKENS")],
+)
 def test_a_cut_off_answer_gets_one_larger_cap_and_then_a_split(client, model, reply):
     model.script(reply, reply)
     with pytest.raises(outcomes.Split):
