@@ -4,7 +4,6 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
 from itertools import zip_longest
-from typing import Literal
 
 from weloom_pipeline.llm.calls import Usage
 from weloom_pipeline.llm.client import ModelClient
@@ -13,13 +12,14 @@ from weloom_pipeline.reports.calls import Call
 from weloom_pipeline.reports.claims import Claim, by_section
 from weloom_pipeline.reports.history import read_messages
 from weloom_pipeline.reports.material import Line, claim_lines, inert, lay_out, transcript
-from weloom_pipeline.reports.notes import Bill, Gap, Note, load_notes
+from weloom_pipeline.reports.notes import Bill, Cause, Gap, Note, load_notes
 from weloom_pipeline.reports.planning import Planner
 from weloom_pipeline.reports.verifying import check_not_refused, verify
 from weloom_pipeline.text.tokens import estimate_tokens
 
 # Six halvings narrow a chunk to about a dozen lines. A provider that refuses everything is not asked 127 times.
 _DEEPEST, _MOST_FAILURES = 6, 20
+_MOST_CARRIED = 48
 
 
 class Question:
@@ -55,9 +55,7 @@ class Question:
 
     def ask(self, client: ModelClient) -> Note:
         claims = self._ask(client, self._lines, 0) if self._lines else []
-        skipped = sum(gap.lines for gap in self._gaps)
-        must_retry = skipped == len(self._lines) or any(gap.cause == "rejected" for gap in self._gaps)
-        faults = [self._last_failure if self._gaps and must_retry else None, *(note.fault for note in self._children)]
+        faults = [self._fault(), *(note.fault for note in self._children)]
         own = [note for note in self._children if note.report_key == self.call.subject.key]
         if not claims and self.call.step != "persona":
             claims = self._carried_over()
@@ -104,24 +102,32 @@ class Question:
         claims, dropped = verify(answer.text, material, chinese=self._chinese, instructions=request.messages[0].text)
         self._usage += answer.usage
         self._dropped += dropped
+        if dropped and not claims and self.call.step == "read":
+            self._gaps.append(_gap(lines, "unverified"))
         return claims
 
     def _halves(self, client: ModelClient, lines: Sequence[Line], depth: int) -> list[Claim]:
         middle = len(lines) // 2
         return self._ask(client, lines[:middle], depth) + self._ask(client, lines[middle:], depth)
 
-    def _skip(
-        self, lines: Sequence[Line], cause: Literal["refused", "too long", "rejected"], failure: Exception
-    ) -> list[Claim]:
-        messages = sorted((m for line in lines for cited in line.cites for m in cited), key=lambda m: m.create_time)
-        first, last = messages[0], messages[-1]
-        self._gaps.append(
-            Gap(cause, len(lines), first.message_id, last.message_id, (first.create_time, last.create_time))
-        )
+    def _skip(self, lines: Sequence[Line], cause: Cause, failure: Exception) -> list[Claim]:
+        self._gaps.append(_gap(lines, cause))
         self._last_failure = str(failure)
         return []
+
+    def _fault(self) -> str | None:
+        """Why the next run must ask again: a request was rejected, or no part was answered at all."""
+        unanswered = sum(gap.lines for gap in self._gaps if gap.cause != "unverified")
+        must_retry = unanswered == len(self._lines) or any(gap.cause == "rejected" for gap in self._gaps)
+        return self._last_failure if unanswered and must_retry else None
 
     def _carried_over(self) -> list[Claim]:
         """A merge that gave nothing usable must not lose what was verified before it."""
         turns = zip_longest(*(note.claims for note in self._children))
-        return [claim for turn in turns for claim in turn if claim][:48]
+        return [claim for turn in turns for claim in turn if claim][:_MOST_CARRIED]
+
+
+def _gap(lines: Sequence[Line], cause: Cause) -> Gap:
+    messages = sorted((m for line in lines for cited in line.cites for m in cited), key=lambda m: m.create_time)
+    first, last = messages[0], messages[-1]
+    return Gap(cause, len(lines), first.message_id, last.message_id, (first.create_time, last.create_time))

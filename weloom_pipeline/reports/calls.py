@@ -12,10 +12,8 @@ from weloom_pipeline.reports.grouping import stable_groups
 from weloom_pipeline.reports.history import Talk
 from weloom_pipeline.reports.material import LINE_TOKENS
 from weloom_pipeline.reports.notes import Step
-from weloom_pipeline.reports.prompting import Prompts
+from weloom_pipeline.reports.prompting import WIDEST_CHARACTER, Prompts
 from weloom_pipeline.reports.subjects import Subject
-
-_WIDEST_CHARACTER = 0.6
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -42,7 +40,7 @@ def reading_calls(prompts: Prompts, subject: Subject, talk: Talk) -> list[Call]:
     """One chat in chunks, cut between episodes wherever an episode fits in one."""
     lengths = np.minimum(talk.length, min(prompts.longest_message, 2**16 - 1))
     episode_start = np.maximum.accumulate(np.where(talk.opens_episode, talk.time, talk.time[:1]))
-    weights = lengths * _WIDEST_CHARACTER + LINE_TOKENS
+    weights = lengths * WIDEST_CHARACTER + LINE_TOKENS
     return [
         Call(
             _key(prompts, "read", subject.kind, talk.digest(span)), "read", subject, int(talk.time[span.start]),

@@ -13,13 +13,14 @@ from weloom_pipeline.reports.material import claim_tokens
 from weloom_pipeline.store.record import Connection, rows, value
 
 Step = Literal["read", "merge", "main", "persona"]
+Cause = Literal["refused", "too long", "rejected", "unverified"]
 _AMONG = "in (select value from json_each(?))"
 
 
 class Gap(Struct, frozen=True):
     """Messages or claims that a call had to leave out."""
 
-    cause: Literal["refused", "too long", "rejected"]
+    cause: Cause
     lines: int
     first_id: int
     last_id: int

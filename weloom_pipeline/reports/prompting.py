@@ -3,7 +3,7 @@
 from typing import get_args
 
 from weloom_pipeline.errors import WeLoomError
-from weloom_pipeline.llm.calls import Request
+from weloom_pipeline.llm.calls import TRUSTED_SHARE, Request
 from weloom_pipeline.llm.prompts import fence, render, template_hash
 from weloom_pipeline.reports.material import inert
 from weloom_pipeline.reports.notes import Step
@@ -14,6 +14,8 @@ from weloom_pipeline.text.tokens import estimate_tokens
 RULES = "report_rules"
 CLAIM_TOKENS = 45
 """What a model's claim takes, with its citations."""
+WIDEST_CHARACTER = 0.6
+"""In tokens. Chunks are planned from lengths alone, so they are sized as if all were Chinese."""
 _MOST_CLAIMS: dict[Step, int] = {"read": 20, "merge": 32, "main": 40, "persona": 24}
 _VISIBLE_ANSWER, _MOST_CHILDREN, _LARGEST_CHILD = 4096, 6, 2400
 _FRAME_TOKENS = 140
@@ -33,12 +35,11 @@ class Prompts:
         window = settings.ai.context_tokens
         self.answer_tokens = min(_VISIBLE_ANSWER, settings.ai.answer_tokens)
         fixed = max(map(estimate_tokens, self._systems.values())) + _FRAME_TOKENS
-        # Tokenizers differ from the estimate, so some of the window stays free.
-        self.room = int(0.85 * (window - settings.ai.answer_tokens) - fixed)
+        self.room = int(TRUSTED_SHARE * (window - settings.ai.answer_tokens) - fixed)
         """The most material in one prompt."""
         if self.room < 200:
             raise WeLoomError("The report prompts leave no room for chat. Shorten them, or raise AI_CONTEXT_TOKENS.")
-        self.chunk_tokens = min(self.room, settings.report.chunk_tokens)
+        self.chunk_tokens = min(self.room, round(settings.report.target_chars * WIDEST_CHARACTER))
         self.longest_message = self.chunk_tokens * 3 // 2 - 50
         self.fan_in = max(2, min(_MOST_CHILDREN, self.room // 1200))
 

@@ -59,6 +59,7 @@ _PHRASES = {
     "refused": ("服务商拒绝处理", "the provider refused them"),
     "too long": ("超出模型的长度限制", "they were too long for the model"),
     "rejected": ("请求出错，下次会重试", "the request failed, and will be tried again"),
+    "unverified": ("模型的回答没有一条通过核对", "nothing that the model wrote of them passed the checks"),
     # Sections.
     "rhythm": ("往来节奏（统计）", "Rhythm (measured)"),
     "timeline": ("时间线", "Timeline"),

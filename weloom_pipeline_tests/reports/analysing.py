@@ -8,7 +8,7 @@ from weloom_pipeline.reports.ledger import load_entries
 from weloom_pipeline.reports.running import report_client
 from weloom_pipeline_tests.support.home import START
 
-SMALL_CHUNKS = {"WELOOM_REPORT_CHUNK_TOKENS": "300"}
+SMALL_CHUNKS = {"WELOOM_REPORT_TARGET_CHARS": "500"}
 DAY = 86400
 
 

@@ -12,6 +12,7 @@ from weloom_pipeline_tests.reports.analysing import (
     analyse,
     chatter,
     entries,
+    estimate,
     path_of,
     problems,
     report,
@@ -78,6 +79,7 @@ def test_neither_a_fallback_nor_a_run_with_no_key_replaces_a_models_report(two, 
         (error(400, "Content Exists Risk"), "服务商拒绝处理"),
         (Reply("", "content_filter"), "服务商拒绝处理"),
         (Reply("你好，这个问题我暂时无法回答，让我们换个话题吧。"), "服务商拒绝处理"),
+        (Reply("I'm sorry, but I am unable to summarise this conversation."), "服务商拒绝处理"),
         (error(400, "maximum context length is 9"), "超出模型的长度限制"),
         (Reply("- 半句 [m1]", "length"), "超出模型的长度限制"),
     ],
@@ -163,3 +165,26 @@ def test_a_rewrite_that_fails_does_not_drop_the_contact_from_the_main_report_for
     model.requests.clear()
     analyse(two)
     assert "# 阿凯" in model.sent
+
+
+def test_quick_rejections_of_one_contact_do_not_stop_the_run_before_another_is_answered(two, model):
+    all_rejected = threading.Event()
+
+    def respond(request):
+        if "和晓雨的私聊" not in prompt_of(request):
+            all_rejected.wait(20)
+            return citing(request)
+        if model.sent.count("和晓雨的私聊") > 6:
+            all_rejected.set()
+        return error(400, "odd")
+
+    model.respond = respond
+    assert [label.split()[0] for label in analyse(two).failures] == ["晓雨"]
+    assert entries(two)["阿凯"].writer == entries(two)["main"].writer == "model"
+
+
+def test_a_stretch_of_which_nothing_held_is_noted_and_not_paid_for_again(two, model):
+    model.respond = failing_on("这句话有问题", "Service is busy")
+    assert not analyse(two).failures
+    assert "没有一条通过核对" in report(two, "晓雨")
+    assert estimate(two).calls == 0

@@ -65,6 +65,7 @@ def test_a_claim_that_holds_cites_real_ids(answer, cited):
     [
         ("- 她结婚了", UNCITED),
         ("她结婚了。", UNCITED),
+        ("- 她结婚了 [m1" + "  1" * 60, UNCITED),
         ("- 她结婚了 [m4]", FALSE_CITATION),
         ("- 她结婚了 [m101]", FALSE_CITATION),
         (f"- 她结婚了 [m{'9' * 5000}]", FALSE_CITATION),
@@ -75,11 +76,36 @@ def test_a_claim_that_holds_cites_real_ids(answer, cited):
         ("- 林晓雨说“那我去送你”。[m2]", FALSE_QUOTATION),
         ('- I said, "下个月搬去杭州" [m1]', FALSE_QUOTATION),
         ("- 我：那我去送你 [m1]", FALSE_QUOTATION),
+        ('- 她说“我要结婚了" [m1]', FALSE_QUOTATION),
+        ("- 她说”我要结婚了” [m1]", FALSE_QUOTATION),
+        ("- 她说“我要结婚了 [m1]", FALSE_QUOTATION),
+        ("- 她说＂我要结婚了＂ [m1]", FALSE_QUOTATION),
+        ("- Elle dit «je pars» [m1]", FALSE_QUOTATION),
+        ("- 她说“我下个月……去送你” [m1][m2]", FALSE_QUOTATION),
         ("- 她觉得新公司离家近 [m1]", FALSE_QUOTATION),
     ],
 )
 def test_a_claim_that_fails_is_dropped_and_counted(answer, fault):
     assert verify(answer, CHAT, chinese=True, instructions="- 他说“新公司离家近”。[m0]") == ([], {fault: 1})
+
+
+@pytest.mark.parametrize(
+    ("answer", "text", "cited", "false"),
+    [
+        ("- She is moving [m1], [m2].", "She is moving.", (101, 103), 0),
+        ("- She is moving (see [m1] and [m2])", "She is moving", (101, 103), 0),
+        ("- 要搬家（依据：[m1]）。", "要搬家。", (101,), 0),
+        ("- 要搬家 [m1和m2]", "要搬家", (101, 103), 0),
+        ("- 要搬家 [m1, 2024-02-03]", "要搬家", (101,), 0),
+        ("- 要搬家 [m1][消息 m999]", "要搬家", (101,), 1),
+        ("- 要搬家 [m1] [ref: m998, m999]", "要搬家", (101,), 2),
+        ("- 从 m1 看她要搬家 [m1]", "从 m101 看她要搬家", (101,), 0),
+        ("- 带着 MacBook (M2) 和 90m2 的家当[捂脸] [m1]", "带着 MacBook (M2) 和 90m2 的家当[捂脸]", (101,), 0),
+    ],
+)
+def test_however_citations_are_written_none_stays_in_the_text(answer, text, cited, false):
+    (claim,), dropped = verify(answer, CHAT, chinese=True)
+    assert (claim.text, claim.message_ids, dropped[FALSE_CITATION]) == (text, cited, false)
 
 
 def test_a_guess_stays_marked_through_a_merge():
