@@ -50,3 +50,33 @@ def test_a_debt_is_not_due_on_the_day_it_is_owned_up_to():
 @pytest.mark.parametrize("text", ["周一陪老婆产检", "我明天要把报告交了", "周五前得把方案写完了"])
 def test_what_is_yet_to_be_done_is_a_task(text):
     assert [(found.kind, found.effect) for found in candidates(text)] == [("task", "state")]
+
+
+@pytest.mark.parametrize(
+    ("prompt", "reply", "meant"),
+    [
+        ("你住在哪个城市？", "长沙", ["我住在长沙"]),
+        ("好的。请问你叫什么名字？", "林一", ["我叫林一"]),
+        ("你多大了？", "28", ["我28岁"]),
+        ("What do you do for work?", "accountant", ["I am an accountant"]),
+        ("Nice to meet you. Where are you based?", "Lisbon", ["I live in Lisbon"]),
+        ("很多人都对芒果过敏", "我也是！", ["我对芒果过敏"]),
+        ("你是不是住在上海？", "不是，我在杭州", ["我在杭州"]),
+        ("你住在哪里？", "不告诉你", []),
+        ("你住在哪个城市？", "谢谢", []),
+        ("你想聊什么？", "电影", []),
+        ("你住得习惯吗？", "我在上海", []),
+        ("Where do you live?", "hold on", []),
+    ],
+)
+def test_a_short_reply_is_read_with_what_it_answers(prompt, reply, meant):
+    found = candidates(reply, earlier=[("assistant", prompt)])
+    assert [candidate.text for candidate in found if candidate.key[:5] not in ("", "fact:")] == meant
+
+
+def test_a_condition_leaves_what_was_stated_before_it():
+    assert [found.key for found in candidates("我对青霉素过敏，如果我住在北京就告诉我")] == ["allergy:青霉素"]
+
+
+def test_what_is_due_before_a_month_is_due_by_its_eve(mind):
+    assert mind.tell("need to renew my passport before June", "2026-03-02")[0].memory.text.endswith("(2026-05-31)")

@@ -6,9 +6,10 @@ from datetime import tzinfo
 from msgspec.structs import replace
 
 from weloom_pipeline.memory.model import USER, Candidate, Domain, Source
-from weloom_pipeline.memory.rules import cues, doings, things
+from weloom_pipeline.memory.rules import cues, doings, replies, things
 from weloom_pipeline.memory.rules.clauses import OTHER, Sentence, sentences
-from weloom_pipeline.memory.rules.statements import self_description, statement
+from weloom_pipeline.memory.rules.descriptions import self_description
+from weloom_pipeline.memory.rules.statements import statement
 from weloom_pipeline.text.terms import fold
 
 _MOST_CANDIDATES = 50
@@ -17,24 +18,16 @@ _NOTE = re.compile(
 )
 _LIST_HEADING = re.compile(r"^.{0,12}(?:待办|任务|清单|要做的事?|计划|to-?do|tasks)[^\n:：]{0,6}[:：]", re.IGNORECASE)
 _LIST_MARK = re.compile(r"\n\s*[-*•]?|(?<![\d.])\d{1,2}[.、)）](?!\d)|[;；]")
-_SAME = re.compile(r"我也|俺也|me too|same|so (?:do|am) i|neither", re.IGNORECASE)
-_TO_FIRST_PERSON = {
-    r"^.*?(?=[你您])|是不是|是否|大概|可能|应该|也许|好像|[吗吧呢]?[?？]|[对是]?[吗吧呢]$": "",
-    "[你您]": "我",
-    r"^(?:so,? )?(?:are you|you're|you are)\b": "I am",
-    r"^(?:so,? )?(?:do you|you)\b(?: probably| still)?": "I",
-    r"\byour\b": "my",
-    ", right$": "",
-}
 
 
 def extract(source: Source, zone: tzinfo) -> list[Candidate]:
     found = _listed_tasks(source, zone)
+    message = fold(f"{replies.question_before(source)},{source.text[:500]}")
     for sentence in [] if found else sentences(source, zone):
-        found += _read(sentence, fold(source.text[:500]))
+        found += _read(sentence, message)
         if len(found) >= _MOST_CANDIDATES:
             break
-    return found or _agreed(source, zone)
+    return found or _replied(source, zone)
 
 
 def _read(sentence: Sentence, message: str) -> list[Candidate]:
@@ -93,7 +86,11 @@ def _facts(sentence: Sentence, message: str) -> list[Candidate]:
         fact = None if about == OTHER else statement(clause, about, is_sure, message)
         is_linked = bool(fact and not fact.key.startswith("pet:")) or not clause.predicate
         if fact and not (subject is None and has_stranger):
-            prefix = "" if clause.subject == subject or subject is None else words + " " * words.isascii()
+            prefix = (
+                ""
+                if clause.subject == subject or subject is None
+                else {"i": "I"}.get(words, words) + " " * words.isascii()
+            )
             found.append(replace(fact, text=prefix + fact.text))
         # 小王换工作了，住在北京: an unknown opening may be someone's name.
         has_stranger = has_stranger or (not fact and _may_name_someone(clause.predicate))
@@ -133,21 +130,7 @@ def _listed_tasks(source: Source, zone: tzinfo) -> list[Candidate]:
     return tasks
 
 
-def _agreed(source: Source, zone: tzinfo) -> list[Candidate]:
-    """我也是 takes over what the other just said of themselves, and 是的 what they just asked about the speaker."""
-    if not source.earlier or len(source.text) > 16 or not cues.is_agreement(source.text):
-        return []
-    speaker, text = source.earlier[-1]
-    if speaker == (source.speaker or USER) or len(text) > 80 or cues.QUESTION.search(source.text.replace("？", "?")):
-        return []
-    if re.search(r"不过|但|不是|\b(?:but|not|no)\b", source.text, re.IGNORECASE):
-        return []
-    if not _SAME.search(source.text):
-        if not re.search(r"[你您]|我们|咱|\b(?:your?|we)\b", text, re.IGNORECASE) or re.match(
-            r"我(?![们猜觉记想看])|I (?!guess|think)", text
-        ):
-            return []
-        for pattern, replacement in _TO_FIRST_PERSON.items():
-            text = re.sub(pattern, replacement, text, flags=re.IGNORECASE)
-    borrowed = extract(replace(source, text=text, earlier=[]), zone)
+def _replied(source: Source, zone: tzinfo) -> list[Candidate]:
+    meant = replies.spelt_out(source)
+    borrowed = extract(replace(source, text=meant, earlier=[]), zone) if meant else []
     return [replace(found, quote=source.text, confidence=0.65) for found in borrowed if found.subject == USER]

@@ -8,7 +8,7 @@ from itertools import groupby
 from operator import itemgetter
 
 from weloom_pipeline.memory.model import USER, Source
-from weloom_pipeline.memory.rules.cues import ACQUAINTANCE, QUESTION, RELATIVE, relative_named
+from weloom_pipeline.memory.rules.cues import ACQUAINTANCE, PAST_TENSE, QUESTION, RELATIVE, SUPPOSING, relative_named
 from weloom_pipeline.memory.times import times_in
 from weloom_pipeline.text.dates import When
 from weloom_pipeline.text.secrets import MASK
@@ -20,7 +20,7 @@ _CODE_BLOCK = re.compile(r"```.*?(?:```|\Z)|^>.*?$", re.DOTALL | re.MULTILINE)
 _SENTENCE_END = re.compile(r"[。!?;\n]+|(?<!\b[a-z])(?<!\b[dm]r)(?<!\d)\.(?= |$)|(?<=\d)\.(?= \D|$)")
 _CLAUSE_END = re.compile(
     r",(?!\d{3})|(?<=[\u4e00-\u9fff]) (?=[\u4e00-\u9fff])| (?:and|but|so|because) (?=(?:i|my|we|s?he)\b)"
-    r"| and (?=(?:live|work|joined|moved|started|bought|love|hate|have an?)\b)"
+    r"| and (?=(?:lives?|works?|joined|moved|started|bought|loves?|hates?|have an?|has)\b)"
     r"|(?<=..)(?=但是|不过|而且)"
 )
 _OPENERS = (
@@ -41,7 +41,7 @@ _ADVERBS = (
     r"|应该|一般|通常|正式|顺利|成功|越来越"
     r"|(?:really|just|also|still|now|currently|actually|absolutely|totally|finally|recently|already"
     r"|definitely|generally|much|strongly"
-    r"|kind of|do(?! not)|officially|probably|all|both|severely|very|quite|a bit)\b"
+    r"|kind of|do(?! not)|officially|probably|all|both|severely|very|quite|super|pretty|a bit)\b"
 )
 _OPENING = re.compile(rf"(?:{_OPENERS})*+")
 _ADVERB = re.compile(rf"(?:{_ADVERBS})*+")
@@ -70,10 +70,8 @@ _AFTER_I_AM = re.compile(
     r"|(?:flying|heading|moving|travell?ing|driving|off) to (?!.* (?:is|was|takes) )|originally from |planning to "
 )
 _AFTER_I = re.compile(
-    r"(?:just |finally |recently )?(?:moved|relocated|started|joined|quit|left|switched|upgraded|got(?! it)|bought|ran"
-    r"|went|had|adopted|passed|filed|paid|sent|renewed|broke|turned|grew up|cannot stand|(?:hate|love)(?! to"
-    r"| the| how)) "
-    r"(?!the |an error|a look)"
+    rf"(?:just |finally |recently )?(?:{PAST_TENSE}|grew up|cannot stand|(?:hate|love)(?! to| the| how)) "
+    r"(?!it\b|that\b|by |an error|a look)"
 )
 _DIALECT = {
     "阿拉(?![伯斯善丁])|^偶(?=[是住在喜])": "我",
@@ -125,6 +123,8 @@ def sentences(source: Source, zone: tzinfo) -> Iterator[Sentence]:
         is_stated = [
             MASK not in source.text[a:b] and not QUESTION.search(folded[a : b + 1].rstrip(" ,")) for a, b in spans
         ]
+        supposed = next((at for at, span in enumerate(spans) if SUPPOSING.search(folded, *span)), len(spans))
+        is_stated[supposed:] = [False] * len(spans[supposed:])
         # A relative named alone is being spoken to.
         if len(spans) > 1 and relative_named(folded[slice(*spans[0])]):
             is_stated[0] = False
@@ -167,7 +167,8 @@ def _spans(divider: re.Pattern[str], text: str, start: int, end: int) -> Iterato
 def _spelt_out(folded: str) -> str:
     folded = folded.replace("can't", "cannot").replace("won't", "will not").replace("gonna", "going to")
     folded = re.sub(r"^im\b", "i am", re.sub(r"\b(name|birthday|he|she|it)'s\b", r"\1 is", folded))
-    folded = re.sub(r"'s(?= (?:due|coming|moving|getting|an?|allergic)\b)", " is", folded.replace("ain't", "am not"))
+    folded = re.sub(r"'s(?= (?:due|coming|moving|getting|an?|allergic|off|done)\b)", " is", folded)
+    folded = re.sub(r"\bpl[sz]\b", "please", folded.replace("ain't", "am not"))
     if not folded.isascii():
         for words, standard in _DIALECT.items():
             folded = re.sub(words, standard, folded)
@@ -189,8 +190,12 @@ def _with_subject(words: str) -> str:
     """English notes leave out "I" and "I am". Only forms that cannot be an order get them back."""
     if re.fullmatch(r"(?!my )\w+ allergy(?: here)?", words):
         return f"i have a {words}"
+    if found := re.fullmatch(r"(?:big |huge )?((?:\w+ ){1,2})fan here", words):
+        return f"i am a fan of {found[1]}"
     if found := re.fullmatch(r"((?:\w+ ){0,2}(?:engineer|developer|designer|teacher|nurse|student)) here", words):
         return f"i am a {found[1]}"
+    if words.startswith("been "):
+        return f"i have {words}"
     return f"i am {words}" if _AFTER_I_AM.match(words) else f"i {words}" if _AFTER_I.match(words) else words
 
 
@@ -201,7 +206,7 @@ def _parts(plain: str) -> tuple[str | None, str, str]:
     if topic and not _RELATIVE.match(rest, topic.end()):
         # 辣的我吃不了 is 我吃不了辣的.
         rest = rest[topic.end() :] + topic[1] * bool(
-            re.search("(?:不[了惯吃喝]|不敢.|喜欢|爱[吃喝]|讨厌|过敏|戒了)$", rest)
+            re.search("(?:不[了惯吃喝碰]|看重|不敢.|喜欢|爱[吃喝]|讨厌|过敏|戒了)$", rest)
         )
     if found := _ACQUAINTANCE.match(rest):
         subject = OTHER
@@ -214,10 +219,10 @@ def _parts(plain: str) -> tuple[str | None, str, str]:
     elif found := _OTHER.match(rest):
         subject = OTHER
     predicate = _ADVERB.sub("", rest[found.end() if found else 0 :], count=1)
-    predicate = re.sub(rf"^(am|are|is|have|has) (?:{_ADVERBS})++", r"\1 ", predicate)
+    predicate = re.sub(rf"\b(am|are|is|have|has) (?:{_ADVERBS})++", r"\1 ", predicate)
     predicate = re.sub(
         r"(?:[\s~…啊呀啦哦呢嘛哈.]|\[\w{1,5}\]| (?:now|anymore|any more|too|though|these days|btw|tbh|lol"
-        r"|ever|here|on|at|in))+$",
+        r"|lately|ever|here|on|at|in))+$",
         "",
         predicate,
     )

@@ -20,7 +20,7 @@ RELATIVES = {
     "son": "儿子|son",
     "elder_son": "大儿子|(?:older|elder|eldest) son",
     "younger_son": "[小二]儿子|younge(?:r|st) son",
-    "child": "孩子|小孩|宝宝|娃|kids?|child(?:ren)?|baby|twins",
+    "child": "孩子|小孩|宝宝|娃|kids?|child(?:ren)?|baby|toddler|newborn|twins",
     "wife": "老婆|妻子|媳妇儿?|太太|wife",
     "husband": "老公|丈夫|先生|husband",
     "partner": "[女男]朋友|[女男]友|对象|爱人|那口子|老伴儿?|girlfriend|boyfriend|partner|fiancee?",
@@ -78,30 +78,50 @@ _WORK = re.compile(
 )
 
 QUESTION = re.compile(
-    r"\?|[吗么]\W*$|(?<![着在没])呢\W*$|(?<![无不]论)(?<!不管)(?:(?<!没)什么|(?<![不没])怎么|为啥|咋|哪(?!怕)|谁|多少|多久"
-    r"|几[点号个岁时天]|啥|如何|是否)(?!.{0,4}[都也])"
+    r"\?|[吗么]\W*$|(?<![着在没])呢\W*$|(?<![无不]论)(?<!不管)(?:(?<!没)什么|(?<![不没])怎么|为啥|咋|哪(?!怕)"
+    r"|谁|多少|多久"
+    r"|几[点号个岁时天]|(?<!没)啥|如何|是否)(?!.{0,4}[都也])"
     r"|(\w)[不没]\1|对不\W*$|[对是]吧\W*$"
     r"|^(?:what|where|who|why|how|which)\b|^(?:when )?(?:do|does|did|is|are|am|was|can|could|should|would"
     r"|will|have|shall) "
     r"(?:i|you|we|my|it|there|the|he|she|they|this|that)\b"
 )
+# These reach only forward: 我对花生过敏，如果有花生就换掉 still states the allergy.
+SUPPOSING = re.compile(r"如果|(?<![主只重需])要是|假如|万一|倘若|比如|例如|\b(?:if|unless|for example)\b")
 UNREAL = re.compile(
-    r"如果|要是|假如|假设|假装|假定|万一|倘若|就好了|恨不得|巴不得|希望我|真希望|梦[见到]|做梦|听说|据说"
-    r"|传说|比如|例如|举个例|例句|扮演|设定"
-    r"|狗头|\bdoge\b|等(?:我|哪天|以后|将来|有).{1,10}[就再]|[中有发]了?.{1,5}[我,]我?就[去买辞]|下辈子|做白日梦"
+    r"(?:题目|例子?|句子?|example|input|sentence|proofread|rewrite|grammar)[^,]{0,8}:|假设|假装|假定|就好了"
+    r"|恨不得|巴不得|希望我|真希望|梦[见到]|做梦|听说|据说"
+    r"|传说|(?<!先)举个例|例句|扮演|设定"
+    r"|狗头|\bdoge\b|等(?:我|哪天|以后|将来|有).{1,10}[就再]|[中有发]了?.{1,5}[我,]我?就[去买辞]|[上下]辈子|做白日梦"
     r"|\b(?:some ?day|one day|were i|jk)\b|/s$"
     r"|对(?:上班|工作|加班|学习|早起|周一|数学|开会|穷|.{0,2}[傻蠢].)过敏|住在.{0,2}[心梦]里"
     r"|allergic to (?:mondays?|work|mornings?|people|stupid|meetings|bullshit)|live in (?:fear|hope|denial)"
-    r"|开玩笑|骗你|才怪|小说里|故事里|电影里|剧里|台词|歌词|翻译|造句|以为|猜|差点|本来|原本"
-    r"|(?:[他她你]们?|别人|有人|的人|大家|网上|书上|新闻)[也都还]?说"
-    r"|\b(?:if|unless|suppose|imagine|pretend|hypothetically|wish|dreamt|dreamed|kidding|joking"
-    r"|for example|role-?play"
+    r"|开玩笑|骗你|才怪|小说里|故事里|电影里|剧里|台词|歌词|(?<![是做当学名个语])翻译(?!的?时)|造句|以为|猜"
+    r"|差点|本来|原本"
+    r"|(?:[他她你]们?|别人|有人|的人|大家|网上|书上|新闻)[也都还]?说|说过[,:]"
+    r"|\b(?:yeah right|suppose|imagine|pretend|hypothetically|wish|dreamt|dreamed|kidding|joking"
+    r"|role-?play"
     r"|translate|apparently|rumou?r|would have|almost|in (?:the|my|this) (?:story|novel|movie|game))\b"
     r"|\b(?:he|she|they|you|people|someone) (?:said|says?|thinks?|told)\b|\bi heard\b|^[\"“「].*[\"”」]\W*$"
 )
 HEDGE = re.compile(
     r"可能|也许|大概|或许|好像|说不定|估计|考虑|\b(?:maybe|might|perhaps|probably|i think|i guess"
     r"|thinking (?:of|about))\b"
+)
+PAST_TENSE = (
+    r"(?:(?!\w*eed\b|bed\b|red\b)\w{2,}ed|went|met|had|got|paid|left|found|quit|ran|saw|took|bought|made|gave|won|lost"
+    r"|broke|sold|flew|spent|came|began|threw|fell|sent|did|drove|wrote|caught|brought|became)\b"
+)
+FOR_NOW = re.compile(
+    r"[今明昨][天晚早]|这[两几]天|[这本]周|暂时|临时|\b(?:today|tonight|tomorrow|yesterday|this week|for now)\b"
+)
+# Talk about the exchange at hand, which is over when it is.
+ABOUT_THE_TALK = re.compile(
+    r"[你您]|上面|下面|以下|按钮|命令|第.[个步段行种句题]|报错|运行|输出|答案|回答|复制|粘贴|打错|截图|链接|提示词|这样"
+    r"|\b(?:your?|that|these|above|below|following|click|install|again|error|logs?|script|output|paste[d]?"
+    r"|prompt|questions?|answers?|link"
+    r"|typo|the file|message|screenshot|command|same|this(?! (?:morning|afternoon|evening|week|month|year"
+    r"|\w+day|weekend)))\b"
 )
 FORMER = re.compile(
     r"以前|曾经|原来|原先|之前|从前|过去|小时候|那时|当时|当年|[住待呆]过"

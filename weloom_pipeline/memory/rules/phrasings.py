@@ -53,7 +53,8 @@ RULES = [
         "employer",
         r"(?:在|去了?|到了?|进了?)(?P<v>(?!家|找|休息|外面)[^做当了]{2,12}?)(?:[做当].*|了)?$"
         r"|am (?:at|with) (?P<w>.+)",
-        beside=r"(?<![没不想要])(?:换[了的]?工作|跳槽|离职|辞职|新工作)|new (?:job|role)|changed jobs",
+        beside=r"(?<![没不想要])(?:换[了的]?工作|跳槽|离职|辞职|新工作)|new (?:job|role)|changed jobs"
+        r"|你.{0,9}上班吗?\?",
     ),
     Rule("employer", rf"不在(?P<v>{WELL_KNOWN_EMPLOYER})了$", effect="end"),
     Rule("employer", rf"(?:在|去了?|进了)(?P<v>{WELL_KNOWN_EMPLOYER})了?$", beside="现在在|目前在|不在|了$"),
@@ -67,7 +68,7 @@ RULES = [
         "residence",
         r"(?:在|回|来|到|去)了?(?![了趟])(?P<v>.{2,8}?)了?$",
         needs_place=True,
-        beside=r"(?:^|[我,刚])搬|不住|不在.{2,5}了|定居|换了?城市",
+        beside=r"(?:^|[我,刚])搬|不住|不在.{2,5}了|定居|换了?城市|你.{0,5}住在.*\?",
     ),
     Rule("residence", r"am in (?P<v>.+)", beside=r"\b(?:moved|relocated|live in \w+ any ?more)\b"),
     Rule(
@@ -79,9 +80,11 @@ RULES = [
         r"|(?:从.{1,12}?)?搬家?[到去来回]了?|搬进了?|移居到?)(?P<v>.{2,30}?)(?:住|定居|生活)?了?$",
     ),
     Rule("residence", r"新?家在(?P<v>.{2,20})|在(?P<w>.{2,12}?)(?:定居|生活|租房|住(?!院))"),
+    Rule("residence", rf"在(?P<v>.{{2,6}})[待呆]了快?{_N}年多?了$", needs_place=True),
     Rule(
         "residence",
-        rf"(?:lives? in|{_BE} (?:living|based) in|(?:ha(?:ve|s) )?(?:moved|relocated) (?:back "
+        rf"(?:lives? in|ha(?:ve|s) lived in(?=.* (?:since|for) )|{_BE} (?:living|based) in|(?:ha(?:ve"
+        rf"|s) )?(?:moved|relocated) (?:back "
         rf"|from .{{1,30}}? )?to|settled in) (?P<v>.+?)(?: with .*| for .*| since.*)?$",
     ),
     Rule(
@@ -89,6 +92,7 @@ RULES = [
         rf"(?:来自|出生在|的?(?:老家|家乡)[是在]*|{_BE} (?:originally )?from |comes? from |grew up in "
         rf"|was born in (?=\D))(?P<v>.+)|是(?P<w>[^个的好坏男女大新]{{2,5}})人$|在(?P<x>.{{2,8}})长大",
     ),
+    Rule("hometown", r"(?P<v>[^是]{2,5})人$", needs_place=True, beside=r"^,(?:\d\d后|[男女]|\d\d岁?),"),
     Rule("hometown", r"是(?P<v>.{2,5})(?<![大中小]学)的$", needs_subject=True, needs_place=True),
     Rule(
         "name",
@@ -100,20 +104,20 @@ RULES = [
         "nickname",
         r"(?:以后|请|你|可以|就|都|大家)*(?:叫我|喊我|称呼我为?)(?P<v>[^起去来]{1,8}?)(?:就[行好]了?|就可以了?"
         r"|吧|好了)?$|(?:please |can )?(?:call me|go by) (?!back|when|later|at|if|after|before|on"
-        r"|$)(?P<w>\w+)$",
+        r"|$)(?P<w>(?:(?:dr|mr|ms|mrs)\.? )?\w+)$",
         kind="preference",
         importance=0.9,
     ),
     Rule(
         "age",
         rf"(?:满|有|快)?(?P<v>{_N})周?岁|(?P<x>[1-9]\d|[二三四五六七八九]十.?)了?$"
-        rf"|(?:{_BE}|turned) (?P<w>\d{{1,2}}|{_NUMBER_WORD})(?: years? old|$)",
+        rf"|(?:{_BE}|turned) (?P<w>\d{{1,2}}|{_NUMBER_WORD})(?: years? old| and |$)",
         needs_subject=True,
     ),
     Rule(
         "birthday",
         r"(?:(?:的|'s )?(?:生日|birthday )(?:是|在|is )*(?:on )?|was born (?:on|in) )(?P<v>.*[\d月].*)"
-        r"|是?(?P<w>.*[\d月年].*?)出?生的?$",
+        r"|是?(?P<w>(?:[农阴阳]历)?[\d一二三四五六七八九十正腊].*?)出?生的?$",
         keeps_times=True,
     ),
     Rule(
@@ -128,6 +132,7 @@ RULES = [
         rf"|{_BE} in (?P<w>\w+ grade|kindergarten)",
         needs_subject=True,
     ),
+    Rule("grade", r"(?P<v>[初高大研博][一二三四])(?:了|在读|学生|党)?$", beside="我|本人|今年|现在|目前|在读"),
     Rule("major", rf"(?:学的是|是学|主修|(?:majors?|majored|{_BE} majoring) in )(?P<v>.+)"),
     Rule(
         "employer",
@@ -156,7 +161,7 @@ RULES = [
         "occupation",
         rf"(?:是|当|转行做了?|当上了|成为了?|升任|升职为)(?:一?[名个位])?(?P<v>.{{0,12}}(?:{JOBS}))了?$"
         rf"|是?(?:[做干当教]|开(?=出租|网约|滴滴|货车|.{{0,3}}[店馆厂]))(?P<w>.{{2,10}}?)(?:的|工作|行业)$"
-        rf"|(?:{_BE}|works? as|became) an? (?!big|huge|bit"
+        rf"|(?:{_BE}|works? as|became) an? (?!big|huge|sucker|bit"
         rf"|little)(?P<x>(?:[\w-]+ ){{0,3}}\w*(?<!vegetar)(?:{JOBS}))(?: (?:at|in|for|based) .*)?$",
         needs_subject=True,
     ),
@@ -196,7 +201,7 @@ RULES = [
     ),
     Rule(
         "health:",
-        r"(?:患有|有|得了|患了|确诊了?|被?查出来?了?|被?诊断[出为]|是|ha(?:ve|s) |suffers? from "
+        r"(?:患有|有|得了|患了|确诊了?|被?查出来?[了有]?|被?诊断[出为]|是|ha(?:ve|s) |suffers? from "
         rf"|(?:was|got) diagnosed with |{_BE} )(?!no |毛病|病$)(?P<v>.{{0,20}}?(?:{ILLS}))",
         "yes",
         importance=0.85,
@@ -226,15 +231,17 @@ RULES = [
         "height",
         rf"的?身高是?(?P<v>{_N}.*)|(?P<w>[一1]米[五六七八九\d].?)$|{_BE} (?P<x>\d(?: ?f(?:oo|ee)?t|').*|1\d\d ?cm.*)",
     ),
-    Rule("weight", rf"的?体重\D{{0,4}}?(?P<v>{_N}.*)"),
+    Rule("weight", rf"的?体重\D{{0,4}}?(?P<v>{_N}.*)|weighs? (?P<w>\d.*)"),
+    Rule("weight", r"(?:[瘦胖减]到)?(?P<v>\d{2,3}(?:\.\d)?(?:公斤|斤|kg))了?$", needs_subject=True),
     Rule("blood_type", r"是(?P<v>[abo]+)型血"),
     Rule("car", r"(?:开的是|[买换提]了一?辆|开一?辆|drives? an? )(?P<v>.+)|(?P<w>[提换]了?新?车)了?$"),
     Rule(
         "device",
-        rf"(?:用的是?|在?用|改用|换[成了]*|新?买了|入手了?|升级[到成]了?)(?P<v>.{{0,4}}?(?:{DEVICE})(?:[ -~]*"
+        rf"(?:用的是?|在?用|改用|换[成了]*|新?买了|入手了?|升级[到成]了?|(?:电脑|手机|显卡"
+        rf"|系统)是\w{{0,3}}?)(?P<v>.{{0,4}}?(?:{DEVICE})(?:[ -~]*(?:内存|版|款)?"
         rf"|.{{0,2}}))了?$"
         rf"|(?:have )?(?:uses?|have|has|got|bought|(?:switched|upgraded|moved) (?:from .+ )?to|am (?:on|using))"
-        rf" (?:an? |the )?(?:new )?(?P<w>(?:{DEVICE})(?: (?:\S*\d\S*|pro|max|air|plus|ultra|model \w))*)$",
+        rf" (?:an? |the )?(?:new )?(?P<w>(?:{DEVICE})(?: (?:\S*\d\S*|pro|max|air|plus|ultra|model \w))*)(?: with .*)?$",
     ),
     Rule(
         "",
@@ -244,16 +251,18 @@ RULES = [
     ),
     Rule(
         "likes:",
-        r"(?:最|不太|不怎么|基本|几乎|完全|再也|从来|从|一点[也都]|并)*(?:不(?:太能|怎么)[吃喝]|不[看听玩](?=..$)(?!.了)|戒(?=[烟酒糖].*了)|不再?(?:太"
+        r"(?:最|不太|不怎么|基本|几乎|完全|再也|从来|从|一点[也都]|并)*(?:不(?:太能|怎么)[吃喝]"
+        r"|不[看听玩](?=..$)(?!.了)|戒(?=[烟酒糖].*了)|不再?(?:太"
         r"|怎么|是很)?(?:喜欢|爱)|讨厌|受不了"
-        r"|反感|厌恶|吃不[了惯]|喝不[了惯]|不能[吃喝]|不[吃喝](?!了|饭)|戒了|戒掉了?"
+        r"|反感|厌恶|吃不[了惯]|喝不[了惯]|不能[吃喝]|不[吃喝碰](?!了|饭)|戒了|戒掉了?"
         r"|害?怕(?=[黑高冷热辣酸苦吵水狗猫蛇虫]|打针|老鼠|蟑螂|坐飞机)|真?不敢(?=[看吃喝坐玩])"
-        r"|(?<=最)烦)(?P<v>.+?)了?$|对(?P<u>.{1,10}?)(?:无感|没有?兴趣|不感兴趣|不感冒)"
-        r"|(?P<topic>[^不没饭,]{1,5}?)(?:打死|坚决|从来|一点[也都]|一口[也都]|已经|早就|也|都|是)*"
+        r"|(?<=最)烦)(?P<v>.+?)了?$|对(?P<u>.{1,10}?)(?:无感|没(?:有|啥|什么)?兴趣|不感兴趣|不感冒)"
+        r"|(?P<topic>[^不没饭,]{1,5}?)(?:真的|打死|坚决|从来|一点[也都]|一口[也都]|已经|早就|也|都|是)*"
         r"(?:不[吃喝碰沾]$|(?<=的)我?不太?行$|[吃喝碰]不[了得惯]$|戒掉?了)"
         r"|(?:do(?:es)? not (?:really )?(?:like|enjoy|eat|drink|care for)|no longer (?:likes?|eats?|drinks?)"
-        r"|never (?:eats?|drinks?)|hates?|dislikes?|detests?|cannot (?:stand|eat|drink)"
-        rf"|{_BE} not (?:a (?:big |huge )?fan of|into|keen on|big on)|{_BE} (?:afraid|scared) of|gave up"
+        r"|never (?:eats?|drinks?)|hates?|dislikes?|detests?|cannot (?:stand|eat|drink|do(?=.* food))"
+        rf"|{_BE} not (?:really )?(?:a (?:big |huge )?fan of|an?(?= \w+ person$)|into|keen on|big on)"
+        rf"|{_BE} (?:afraid|scared) of|gave up"
         r"|am not (?:eating|drinking)|(?:have )?(?:quit|stopped|gone off|given up)) (?P<w>.+)",
         "dislike",
         "preference",
@@ -262,10 +271,11 @@ RULES = [
     Rule(
         "likes:",
         r"(?P<v>[吃喝].{1,8}?(?:从来|从|一般|都)?(?:不[加放要]|[只要多少][加放]).{1,6})"
-        r"|(?P<topic>[^不没,]{1,4}?)(?:只|就爱|最爱)[喝吃].+|(?P<u>.{1,10}?)是我的(?:最爱|心头好|本命)"
+        r"|(?P<topic>[^不没,]{1,4}?)(?:只|就爱|最爱)[喝吃].+|(?P<u>.{1,10}?)是我的(?:最爱|心头好|本命|菜)"
         r"|是?无(?P<s>.)不欢"
         r"|能[吃喝](?P<r>.{1,3})了$|(?P<q>奶茶|咖啡|牛排|火锅)[只都]?[要点].{2,}"
-        r"|(?P<w>.{2,30}?) (?:is|are) my (?:all-time )?fav(?:ou?rite|e)s?\b|takes? my (?P<x>coffee|tea) .+"
+        r"|(?P<w>.{2,30}?) (?:is|are) my (?:all-time )?(?:fav(?:ou?rite|e)s?|thing|jam)\b"
+        r"|takes? my (?P<x>coffee|tea) .+"
         rf"|{_BE} (?:more of )?an? (?P<y>(?!good|bad|nice|new|real)\w+) person$",
         "like",
         "preference",
@@ -281,11 +291,13 @@ RULES = [
     Rule(
         "likes:",
         r"(?:最|只|开始|好)?(?:喜欢上?|热?爱上?(?![人情])|喜爱|偏[爱好]|钟爱|迷上|痴迷于?|倾向于?"
-        r"|更?愿意(?=[待呆住坐用吃喝])|宁[愿可]|习惯用|改[喝吃用]|只[喝吃用]|好这?一?口|都选|首选"
-        r"|的?(?:爱好|兴趣)是)了?(?P<v>.+?)了?$|对(?P<w>.{1,12}?)很?(?:感兴趣|着迷)"
+        r"|更?愿意(?=[待呆住坐用吃喝在])|宁[愿可]|习惯用|改[喝吃用]|只[喝吃用]|好这?一?口|都选|首选|看重"
+        r"|的?口味(?:偏|比较)"
+        r"|的?(?:爱好|兴趣)是)了?(?P<v>.+?)了?$|对(?P<w>.{1,12}?)(?:[很挺蛮超]|比较|特别)?(?:感兴趣|着迷)"
         r"|是(?P<x>.{1,10}?)的?(?:粉丝|球迷|爱好者)"
-        r"|(?:likes?|loves?|enjoys?|prefers?|adores?|would rather"
-        rf"|{_BE} (?:(?:a )?(?:big |huge )?fan of|into|fond of|obsessed with|passionate about|interested in)"
+        r"|(?:likes?|loves?|have always (?:loved|liked)|enjoys?|prefers?|adores?|would rather"
+        rf"|{_BE} (?:(?:a )?(?:big |huge )?fan of|a sucker for|into|fond of|obsessed with|passionate about"
+        rf"|interested in)"
         r"|hobb(?:y is|ies are)) (?P<y>.+)",
         "like",
         "preference",

@@ -5,23 +5,18 @@ import re
 from weloom_pipeline.memory.keys import essence, normal_key
 from weloom_pipeline.memory.model import USER, Candidate
 from weloom_pipeline.memory.rules import things
-from weloom_pipeline.memory.rules.clauses import OTHER, Clause
-from weloom_pipeline.memory.rules.cues import FORMER
+from weloom_pipeline.memory.rules.clauses import Clause
+from weloom_pipeline.memory.rules.cues import FOR_NOW, FORMER
 from weloom_pipeline.memory.rules.phrasings import POSSESSED, RULES, Rule
 
 # What a clause may be about without being anything lasting.
 _PASSING = re.compile(
     r"^(?:你|您|他|她|它|这|那|说|想|在想|觉得|就[好行]|死|的话|的人|真的?|来|不是|认真|故意|随便|意思|错"
-    r"|天|个[鬼屁头]|问题|看法|想法|理解|感觉|建议|回答|锅)"
+    r"|第.[个种版]|天|个[鬼屁头]|问题|看法|想法|理解|感觉|建议|回答|锅)"
     r"|^(?:you|your|it|that|this|these|those|him|her|them|what|how|when|the way|the idea"
     r"|the (?:first|second|third|last|other|new)|to (?:know|ask|say|think|see)|bad|point|question"
     r"|guess|fault|mistake|pleasure|problem|idea|no |a (?:bit|little|lot|question|feeling|look|quick)"
     r"|an idea)(?![a-z])|^\W*$"
-)
-
-
-_FOR_NOW = re.compile(
-    r"[今明昨][天晚早]|这[两几]天|[这本]周|暂时|临时|\b(?:today|tonight|tomorrow|yesterday|this week|for now)\b"
 )
 _CHANGED = re.compile(r"了|起|开始|生日|\b(?:moved|started|joined|quit|got|turned|birthday|adopted|diagnosed)\b")
 _AT_THE_TIME = re.compile(r"(?:\d\d|[去前那])年[住在]|时候?[住在]")
@@ -32,48 +27,10 @@ _INTRODUCTION = re.compile(
 _COMPILED = [(rule, re.compile(rule.pattern)) for rule in (*RULES, POSSESSED)]
 _STATE = re.compile(
     r"(?:(?:really|very|pretty|a bit|still|always|never|just|such) |\w+(?:ful|less|ous|ky|zy|sy|py)$|dead"
-    r"|fine|ok|good|bad|great|slow|broken|full|empty|late|down|off|on|here|ready|cold|a mess|sore|terrible"
+    r"|fine|ok|good|bad|great|slow|broken|full|empty|late|down|off|on|here|below|above|attached|ready|cold"
+    r"|a mess|sore|terrible"
     r"|awful)\b"
 )
-
-
-_FLEETING = re.compile(
-    r"[你您这那他她它]|问|说|想|觉得|认为|知道|明白|懂|意思|看看|试|先|等|死|刚才|马上|已经到|同意|不是"
-    r"|是不|在(?:路上|听|看)|个?电话|外卖"
-    r"|^(?:需要|要|[不没]有?(?:打算|准备|计划|要|去|用)|才不)"
-    r"|^的.{1,4}[很太真好挺]|例子|第\w个|答案|回答|东西|事情|时间|办法|感觉|心情|代码|[吧嘛呀哈了]$"
-)
-_IN_PASSING = re.compile(
-    r"question|idea|feeling|problem|issue|error|bug|look|minute|second|point|doubt|bit|little|request|you"
-    r"|script|page|file|function|test|app\b|that|which"
-)
-_LASTING = re.compile(
-    r"(?:am|is|are) (?:an?|from) |(?:ha(?:ve|s)(?: got)?|owns?|keeps?) (?:an?|two|three|\d+) "
-    r"|(?:team|company|family|office) (?:uses?|is|has|runs?|works?) "
-    r"|(?:works?|lives?|stud(?:y|ies)|go(?:es)?|attends?|rents?|commutes?|volunteers?|collects?|cycles?|earns?"
-    r"|rides?|coach(?:es)?|practi[cs]es?|weighs?|supports?|was born|was raised) "
-)
-
-
-def self_description(clause: Clause) -> Candidate | None:
-    """The last resort, for what no rule names: the speaker or a relative, then something concrete."""
-    predicate = clause.predicate
-    if (
-        clause.subject in (None, OTHER)
-        or _FOR_NOW.search(clause.plain)
-        or not re.match("我|俺|i|we|my|our", clause.subject_words)
-    ):
-        return None
-    if predicate.isascii():
-        found = _LASTING.match(predicate)
-        is_lasting = bool(found and not _PASSING.match(predicate[found.end() :]) and not _IN_PASSING.search(predicate))
-    else:
-        has_noun = any(tag[0] == "n" and len(word) > 1 for word, tag in things.word_classes(predicate))
-        is_concrete = has_noun or re.search(r"\d", predicate)
-        is_lasting = bool(len(predicate) >= 5 and is_concrete and not _FLEETING.search(predicate))
-    if not is_lasting:
-        return None
-    return Candidate(text=clause.text, quote=clause.text, subject=clause.subject or USER, importance=0.4)
 
 
 def statement(clause: Clause, subject: str | None, is_sure: bool, message: str) -> Candidate | None:
@@ -81,13 +38,15 @@ def statement(clause: Clause, subject: str | None, is_sure: bool, message: str) 
 
     Rules that would fit anyone need it to be sure: in 我捡的猫，叫年糕 it is not the speaker who is named.
     """
-    if _FOR_NOW.search(clause.plain) and not _CHANGED.search(clause.plain):
+    if FOR_NOW.search(clause.plain) and not _CHANGED.search(clause.plain):
         return None
     if name := _INTRODUCTION.fullmatch(clause.text):
         return Candidate(text=clause.text, quote=clause.text, key="name", value=name[1], importance=0.9)
     for rule, pattern in _COMPILED:
         found = pattern.match(clause.timed_predicate if rule.keeps_times else clause.predicate)
-        is_subjectless = subject is None and clause.plain.isascii() and "my fav" not in clause.plain
+        is_subjectless = (
+            subject is None and clause.plain.isascii() and not re.search("my (?:fav|thing|jam)", clause.plain)
+        )
         is_unknown = (rule.needs_subject and not is_sure) or is_subjectless
         if not found or (is_unknown and rule.key != "nickname") or not re.search(rule.beside, message):
             continue

@@ -3,7 +3,7 @@
 import re
 
 JOBS = (
-    "师|员|生|家|长|工|经理|总监|主管|主任|会计|出纳|护士|司机|警察|记者|编辑|翻译|销售|运营|顾问|教授"
+    "师|员|生|医|家|长|工|经理|总监|主管|主任|会计|出纳|护士|司机|警察|记者|编辑|翻译|销售|运营|顾问|教授"
     "|教练|助理|前端|后端|开发|产品|设计|测试|自由职业者?|老板"
     r"|er|or|ist|ian|ant|ent|nurse|chef|architect|analyst|pilot|intern|dev|lead|coach|vet|mechanic"
     r"|physio|midwife|cook|ceo|cto|pm|paramedic|surgeon|barista|postdoc"
@@ -14,7 +14,7 @@ ILLS = (
     r"|diabet\w+|asthma\w*|migraines?|hypertension|blood pressure|cholesterol|insomnia|adhd|anxiety"
     r"|depression|arthritis|intoleran\w+"
     r"|celiac|coeliac|epilepsy|eczema|disease|disorder|syndrome|cancer|colou?r-?blind|dyslexi\w"
-    r"|bad (?:knee|back)"
+    r"|dementia|autis\w+|deaf|bad (?:knee|back)"
 )
 PETS = (
     r"猫|狗|犬|金毛|柯基|泰迪|鸟|鹦鹉|仓鼠|兔|龟|鱼|cats?|dogs?|pupp(?:y|ies)|kittens?|rabbits?|parrots?"
@@ -28,6 +28,7 @@ _DEVICES = {
     "phone": r"iphone|pixel|galaxy|samsung|oneplus|android|oppo|vivo|iqoo|华为|小米(?![粥饭辣])|红米|荣耀"
     r"|一加|三星|魅族"
     r"|安卓|手机",
+    "operating_system": r"windows|win ?1[01]|mac ?os|ubuntu|linux|debian|fedora",
 }
 DEVICE = "|".join(_DEVICES.values())
 WELL_KNOWN_EMPLOYER = (
@@ -36,19 +37,21 @@ WELL_KNOWN_EMPLOYER = (
 )
 _ACCESSORY = re.compile(r"手[表环]|耳机|平板|电视|手机[壳膜号]|充电|路由|自行车|电[动瓶]车|case|charger|watch|buds|tv")
 _NO_TOWN = re.compile(
-    r"^.{1,3}[楼层]$|朋友|酒店|宾馆|宿舍|办公室|附近|阳台|[客餐]厅|卧室|书房"
+    r"^.{1,3}[楼层]$|朋友|酒店|宾馆|宿舍|办公室|附近|出差|旅[游行]|阳台|[客餐]厅|卧室|书房"
     r"|^(?:an?|the(?! (?:us|uk|usa|states|netherlands|bay))|my) |^(?:linux|windows|mac\w*"
     r"|python|rust|vim|\w*ops|management|marketing|sales|another|monday|tuesday|wednesday|thursday|friday)\b"
 )
 _NO_EMPLOYER = re.compile(
-    r"(?<!基金|.协|委员)会$|(?:群|社团|[唱行乐]团|[球战]队|小组)$|俱乐部|购物车|会员|咖啡[馆厅]|^(?:床上|晚上"
+    r"(?<!基金|.协|委员)会$|(?:群|社团|[唱行乐]团|[球战]队|小组)$|^(?:[做搞卖]|一?[家个].{0,6}的$)|俱乐部"
+    r"|购物车|会员|咖啡[馆厅]|^(?:床上|晚上"
     r"|白天|周末|认真|努力|第|休[假息]|外面|远程)"
     r"|^(?:home|night|weekends?|myself|free|fun|hours|\d)\b"
 )
 _NO_JOB = re.compile(
     r"[会党团成]员|[新男女考先]生|家长|[玩买卖输赢]家|学长|新手"
     r"|(?:beginn|runn|lov|us|memb|fath|moth|broth|sist|daught|believ|learn|own|smok|drink|eat|sleep|gam|read|think|los"
-    r"|ris|custom|subscrib|foreign|strang|worri|hik|swimm)er$|(?:perfection|optim|pessim|athe|femin|tour|minimal)ist$"
+    r"|ris|custom|subscrib|foreign|strang|worri|hik|swimm|stickl)er$|(?:perfection|optim|pessim|athe|femin|tour"
+    r"|minimal)ist$"
     r"|(?:par|resid|pati)ent$|(?:christ|canad|austral|ind|ital|russ|as|lesb)ian$|procrastinator$"
 )
 _NICKNAMED = re.compile(r"[小老阿](?![家公婆米龙区时])\w|\w(?:总|哥|姐|老师|经理)")
@@ -79,7 +82,10 @@ def word_classes(text: str) -> list[tuple[str, str]]:
 
 
 def is_place(value: str) -> bool:
-    return any(tag == "ns" for _, tag in word_classes(value)) or bool(re.search("[市县区镇村州]$|老家", value))
+    """The tagger takes two large cities for common words."""
+    return any(tag == "ns" for _, tag in word_classes(value)) or bool(
+        re.search("[市县区镇村州]$|老家|合肥|大连", value)
+    )
 
 
 def opens_with_someone(text: str) -> bool:
