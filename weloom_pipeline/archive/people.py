@@ -6,6 +6,7 @@ from contextlib import contextmanager
 
 from weloom_pipeline.archive.forgetting import finish_forgetting
 from weloom_pipeline.errors import NotFound, WeLoomError
+from weloom_pipeline.memory.attribution import follow_links
 from weloom_pipeline.progress import Progress, silent
 from weloom_pipeline.settings import Settings
 from weloom_pipeline.store.files import run_lock
@@ -104,6 +105,7 @@ def _changing(settings: Settings, progress: Progress = silent) -> Iterator[Conne
             before = set(rows(db, who))
             yield db
             settle_owner(db, settings.owner_names)
+            follow_links(db, settings, dict(before))
             moved = before ^ set(rows(db, who))
             db.execute(
                 f"update sessions set revision = ?2 where chat_id in (select chat_id from members where {_AMONG})",

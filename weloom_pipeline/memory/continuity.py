@@ -8,7 +8,7 @@ from msgspec import Struct
 
 from weloom_pipeline.errors import NotFound, WeLoomError
 from weloom_pipeline.memory import audit, ledger, recall
-from weloom_pipeline.memory.forgetting import drop_misattributed
+from weloom_pipeline.memory.attribution import drop_misattributed
 from weloom_pipeline.memory.model import Memory, Space
 from weloom_pipeline.memory.recording import find_message
 from weloom_pipeline.memory.times import clock

@@ -15,8 +15,8 @@ from msgspec.structs import replace
 
 from weloom_pipeline.errors import WeLoomError
 from weloom_pipeline.memory import audit, extraction, lapsing, ledger, vectors
+from weloom_pipeline.memory.attribution import drop_misattributed
 from weloom_pipeline.memory.embedding import catch_up
-from weloom_pipeline.memory.forgetting import drop_misattributed
 from weloom_pipeline.memory.keys import essence, normal_key
 from weloom_pipeline.memory.model import DAY, TEXT_LIMIT, Memory, Space
 from weloom_pipeline.memory.screening import is_garbled, objection_to_text

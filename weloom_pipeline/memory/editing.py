@@ -10,7 +10,7 @@ from msgspec.structs import asdict, replace
 
 from weloom_pipeline.errors import WeLoomError
 from weloom_pipeline.memory import audit, deciding, ledger
-from weloom_pipeline.memory.forgetting import drop_misattributed
+from weloom_pipeline.memory.attribution import drop_misattributed
 from weloom_pipeline.memory.keys import essence
 from weloom_pipeline.memory.ledger import AMONG
 from weloom_pipeline.memory.model import (

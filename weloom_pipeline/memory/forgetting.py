@@ -9,13 +9,7 @@ from weloom_pipeline.settings import Settings
 from weloom_pipeline.store.forgotten import Forgotten
 from weloom_pipeline.store.messages import neighbours
 from weloom_pipeline.store.people import accounts_of
-from weloom_pipeline.store.record import Connection, get_meta, rows, set_meta, transaction
-
-# The subjects p12 and p12/daughter, where account 12 is the owner's. The range keeps to the index.
-_OWNER_AS_CONTACT = """select memory_id from accounts a cross join partitions p cross join memories m
-    where a.person_id = 0 and m.partition_id = p.partition_id and m.method != 'hand'
-        and m.subject >= 'p' || a.account_id and m.subject < 'p' || a.account_id || '0'
-        and exists (select 1 from memory_evidence e where e.memory_id = m.memory_id)"""
+from weloom_pipeline.store.record import Connection, rows
 
 
 def forget(db: Connection, settings: Settings, gone: Forgotten) -> None:
@@ -39,34 +33,7 @@ def forget(db: Connection, settings: Settings, gone: Forgotten) -> None:
     db.execute("update memory_audit set query = null where query is not null")
 
 
-def drop_misattributed(db: Connection) -> None:
-    """Once an account turns out to be the owner's, or not to be, its words wait to be read again as the right one's."""
-    former = get_meta(db, "former_owners") or "[]"
-    has_changed = former != (get_meta(db, "former_owners_in_memory") or "[]")
-    if not (has_changed or rows(db, f"{_OWNER_AS_CONTACT} limit 1")):
-        return
-    as_owner = """not (select is_self from messages m where m.message_id = memory_evidence.message_id)
-        and memory_id in (select memory_id from memories where subject not glob 'p[0-9]*' and method != 'hand')"""
-    condition = f"({as_owner}) or memory_id in ({_OWNER_AS_CONTACT})"
-    with transaction(db):
-        _reopen_replaced(db, _resting_on(db, condition))
-        erase_traces(db, condition)
-        set_meta(db, "former_owners_in_memory", former)
-
-
-def _reopen_replaced(db: Connection, memory_ids: list[int]) -> None:
-    """What another person's words closed never stopped being true: it lasts for as long as they seemed to."""
-    for memory_id in memory_ids:
-        db.execute(
-            """update memories set (status, valid_until, replaced_by) = (
-                select iif(status = 'active', 'active', 'superseded'), valid_until, replaced_by
-                from memories where memory_id = ?1)
-            where replaced_by = ?1 and status = 'superseded' """,
-            (memory_id,),
-        )
-
-
-def _resting_on(db: Connection, condition: str, *values: object) -> list[int]:
+def resting_on(db: Connection, condition: str, *values: object) -> list[int]:
     """The memories with evidence that meets a condition, and the user's corrections of them."""
     statement = f"""
         with recursive drawn(memory_id) as (
@@ -79,7 +46,7 @@ def _resting_on(db: Connection, condition: str, *values: object) -> list[int]:
 
 def erase_traces(db: Connection, condition: str, *values: object) -> None:
     """Erase every memory with evidence that meets a condition. Its other messages become pending again."""
-    memory_ids = _resting_on(db, condition, *values)
+    memory_ids = resting_on(db, condition, *values)
     listed = json.dumps(memory_ids)
     others = f"select message_id from memory_evidence where memory_id {AMONG}"
     db.execute(

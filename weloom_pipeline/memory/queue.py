@@ -12,7 +12,7 @@ from msgspec import Struct
 from weloom_pipeline.errors import NotFound
 from weloom_pipeline.llm.outcomes import Cancelled
 from weloom_pipeline.memory import audit, extraction
-from weloom_pipeline.memory.forgetting import drop_misattributed
+from weloom_pipeline.memory.attribution import drop_misattributed
 from weloom_pipeline.memory.lapsing import expire_lapsed_tasks
 from weloom_pipeline.memory.model import Decision, Domain, Source, Space
 from weloom_pipeline.progress import Progress, silent

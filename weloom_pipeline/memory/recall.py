@@ -12,8 +12,8 @@ from msgspec import Struct
 from msgspec.structs import asdict, replace
 
 from weloom_pipeline.memory import audit, keywords, ledger, vectors
+from weloom_pipeline.memory.attribution import drop_misattributed
 from weloom_pipeline.memory.embedding import embed_query
-from weloom_pipeline.memory.forgetting import drop_misattributed
 from weloom_pipeline.memory.model import DAY, Domain, Memory, MemoryKind, Space
 from weloom_pipeline.memory.rules.cues import PROMISE, subject_asked
 from weloom_pipeline.memory.times import undated

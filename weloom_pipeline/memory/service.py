@@ -7,7 +7,7 @@ from msgspec import Struct
 
 from weloom_pipeline.errors import WeLoomError
 from weloom_pipeline.memory import extraction, ledger, queue, recall, recording
-from weloom_pipeline.memory.forgetting import drop_misattributed
+from weloom_pipeline.memory.attribution import drop_misattributed
 from weloom_pipeline.memory.model import CONTEXT, USER, Candidate, Decision, Domain, Memory, Source, Space
 from weloom_pipeline.memory.recording import Event, Recorded
 from weloom_pipeline.memory.screening import objection

@@ -2,7 +2,7 @@ import pytest
 
 from weloom_pipeline.archive.forget_plan import Target
 from weloom_pipeline.archive.forgetting import forget
-from weloom_pipeline.archive.people import choose_owner
+from weloom_pipeline.archive.people import choose_owner, link, unlink
 from weloom_pipeline.defs.instance import run_job
 from weloom_pipeline.errors import NotFound
 from weloom_pipeline.memory import audit, continuity, editing, embedding, keywords, ledger, queue, service, twins
@@ -185,6 +185,37 @@ def test_a_friends_export_taken_for_the_owners_leaves_each_with_their_own_facts(
     assert queue.overview(mind.space).pending == 2
     queue.extract_pending(mind.space, 20)
     assert sorted(mind.texts("住在 过敏")) == ["我住在苏州", "我对芒果过敏", "沈知遥: 我住在上海"]
+
+
+@pytest.mark.parametrize("leaving", ["周屿", "小岛"])
+def test_memories_follow_accounts_that_are_linked_and_unlinked(mind, home, leaving):
+    home.add_chat("周屿", [("周屿", "我住在上海"), ("周屿", "我女儿对芒果过敏")])
+    home.add_chat("小岛", [("小岛", "在吗"), ("小岛", "我住在成都")])
+    home.build()
+    queue.extract_pending(mind.space, 20)
+    zhou, dao = (find_person(mind.db, name).person_id for name in ("周屿", "小岛"))
+    known = "select subject, text from memories where status = 'active' order by text"
+    apart = home.sql(known)
+    assert len(apart) == 3
+    link(home.settings, [dao, zhou])
+    assert home.sql(known) == [(f"p{dao}/daughter", "周屿: 我女儿对芒果过敏"), (f"p{dao}", "小岛: 我住在成都")]
+    assert len(editing.history(mind.space, mind.recall("成都").memories[0].memory_id)) == 2
+    unlink(home.settings, {"周屿": zhou, "小岛": dao}[leaving])
+    assert home.sql(known) == apart
+
+
+def test_what_two_linked_accounts_both_said_is_known_of_each_once_they_part(mind, home):
+    for name in ("周屿", "小岛"):
+        home.add_chat(name, [(name, "我对芒果过敏")])
+    home.build()
+    zhou, dao = (find_person(mind.db, name).person_id for name in ("周屿", "小岛"))
+    link(home.settings, [zhou, dao])
+    queue.extract_pending(mind.space, 20)
+    unlink(home.settings, dao)
+    queue.extract_pending(mind.space, 20)
+    assert sorted(home.sql("select subject, text from memories")) == sorted(
+        [(f"p{zhou}", "周屿: 我对芒果过敏"), (f"p{dao}", "小岛: 我对芒果过敏")]
+    )
 
 
 def test_the_first_recall_after_an_import_does_not_wait_for_the_next_build(mind, home):
