@@ -81,7 +81,7 @@ def _show(settings: Settings) -> None:
         chats, messages = rows(db, "select count(*), sum(message_count) from sessions")[0]
         say(f"\n{settings.root} holds {messages:,} messages in {chats} chats. {OWNER_NAME} and the rest are invented.")
         say(f"\nSearch: {_QUESTION}")
-        for hit in Searcher(db, settings).messages(_QUESTION, 4):
+        for hit in Searcher(db, settings).messages(_QUESTION, 3):
             say(f"  [m{hit.message_id}] {clock(hit.create_time, settings)}  {hit.speaker}: {hit.text}")
         report = read_report(db, settings, f"p{find_person(db, _MISSED).person_id}")
     say(f"\nFrom the report on {_MISSED}, where each [m…] is a message that `weloom read` opens:")
