@@ -9,7 +9,7 @@ from weloom_pipeline.llm.calls import Usage
 from weloom_pipeline.llm.client import ModelClient
 from weloom_pipeline.llm.outcomes import Refused, Rejected, Split
 from weloom_pipeline.reports.calls import Call
-from weloom_pipeline.reports.claims import Claim, by_section
+from weloom_pipeline.reports.claims import Claim, by_section, in_time_order
 from weloom_pipeline.reports.history import read_messages
 from weloom_pipeline.reports.material import Line, claim_lines, inert, lay_out, transcript
 from weloom_pipeline.reports.notes import Bill, Cause, Gap, Note, load_notes
@@ -73,7 +73,7 @@ class Question:
             report_key=self.call.subject.key,
             step=self.call.step,
             round=self.call.round,
-            claims=[claim for listed in sections for claim in sorted(listed, key=lambda claim: claim.times or ())],
+            claims=[claim for listed in sections for claim in in_time_order(listed)],
             children=[note.key for note in self._children],
             chats=self._chats,
             times=(min(times, default=self.call.place), max(times, default=self.call.place)),

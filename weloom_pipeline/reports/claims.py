@@ -7,8 +7,11 @@ from datetime import datetime, tzinfo
 from msgspec import Struct
 
 from weloom_pipeline.store.messages import Message
+from weloom_pipeline.text.tokens import estimate_tokens
 
-LONGEST_QUOTE = 90
+_LONGEST_QUOTE = 50
+"""In tokens: about 80 Chinese characters, or 30 English words."""
+_SENTENCE_END = re.compile(r"[。！？\n]+|[.!?]+\s")
 CITATION = re.compile(r"\[m(\d{1,18})\]")
 _MARKDOWN = re.compile(r"[\\<\[\]`]")
 
@@ -25,8 +28,22 @@ def day(time: int, zone: tzinfo) -> str:
     return datetime.fromtimestamp(time, zone).date().isoformat()
 
 
-def clipped(text: str) -> str:
-    return text if len(text) <= LONGEST_QUOTE else text[:LONGEST_QUOTE] + "…"
+def is_quotable(text: str) -> bool:
+    return estimate_tokens(text) <= _LONGEST_QUOTE
+
+
+def excerpt(text: str, at: int = 0) -> str:
+    """A short text whole; of a long one, the sentences that fit, from the one that holds `at`."""
+    if is_quotable(text):
+        return text
+    start = max((found.end() for found in _SENTENCE_END.finditer(text, 0, at)), default=0)
+    part = text[start : start + 200]
+    if is_quotable(part):
+        return part.strip()
+    part = part[: int(len(part) * _LONGEST_QUOTE / estimate_tokens(part))]
+    if ends := [found.end() for found in _SENTENCE_END.finditer(part) if found.end() > at - start]:
+        return part[: ends[-1]].strip()
+    return re.sub(r"\s[A-Za-z]*$", "", part).strip() + "…"
 
 
 def ids_of(messages: Iterable[Message]) -> tuple[int, ...]:
@@ -43,6 +60,10 @@ def dated(claim: Claim, zone: tzinfo) -> str:
 def plain(text: str) -> str:
     """Text on one line that Markdown shows as it is: no link, image, tag or forged citation."""
     return _MARKDOWN.sub(r"\\\g<0>", " ".join(text.split()))
+
+
+def in_time_order(claims: Iterable[Claim]) -> list[Claim]:
+    return sorted(claims, key=lambda claim: claim.times or ())
 
 
 def by_section(claims: Iterable[Claim]) -> dict[str, list[Claim]]:

@@ -8,9 +8,12 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from weloom_pipeline.reports.claims import Claim, clipped, ids_of
+from weloom_pipeline.reports.addresses import Addresses
+from weloom_pipeline.reports.claims import Claim, excerpt, ids_of
+from weloom_pipeline.reports.cues import cues_in
 from weloom_pipeline.reports.history import FILLER_QUALITY, Talk, evenly, read_messages
 from weloom_pipeline.reports.planning import Planner, largest_first
+from weloom_pipeline.reports.voices import turns_of_phrase
 from weloom_pipeline.reports.wording import Wording
 from weloom_pipeline.store.messages import Message
 from weloom_pipeline.store.record import get_meta
@@ -52,7 +55,9 @@ class Habits:
             Claim(section, words("marks", **habits), tuple(typical[:4][-2:])),
             Claim(section, words("hours", hours=words("comma").join(map(str, hours))), ids_of(timely[-1:])),
         ]
-        examples = {phrase: m.message_id for phrase in self._profile["phrases"] for m in sample if phrase in m.text}
+        addresses = Addresses(contact["name"] for contact in self._profile["by_contact"])
+        own = turns_of_phrase(self._profile["phrases"], (message.text for message in sample), addresses)
+        examples = {phrase: m.message_id for phrase in own for m in sample if phrase in m.text}
         if phrases := list(examples)[:8]:
             cited = tuple(dict.fromkeys(examples[phrase] for phrase in phrases))
             claims.append(Claim(section, words("own phrases", phrases=words.quoted(phrases)), cited))
@@ -64,16 +69,19 @@ class Habits:
             if sample := self._samples.get(f"p{contact['person_id']}"):
                 example = _nearest(sample, contact["habits"]["median_length"])[0]
                 name = contact["name"] + f" (p{contact['person_id']})" * (names[contact["name"]] > 1)
-                text = self._words("habits toward", name=name, text=clipped(example.text), **contact["habits"])
+                text = self._words("habits toward", name=name, text=excerpt(example.text), **contact["habits"])
                 claims.append(Claim(self._words("toward"), text, (example.message_id,)))
         return claims
 
     def facts(self) -> list[Claim]:
-        stated = read_messages(self._db, [fact["message_id"] for fact in self._profile["candidate_facts"][:_FACTS]])
-        return [
-            Claim(self._words("my facts"), self._words.quoted([clipped(m.text)]), (m.message_id,), (m.create_time,) * 2)
-            for m in reversed(stated)
-        ]
+        """The latest candidates that say something of the owner, as "I love it" does not."""
+        claims = []
+        for message in read_messages(self._db, [fact["message_id"] for fact in self._profile["candidate_facts"]]):
+            found = cues_in(message.text)
+            if cue := found.get("fact") or found.get("event"):
+                text = self._words.quoted([excerpt(message.text, cue.at)])
+                claims.append(Claim(self._words("my facts"), text, (message.message_id,), (message.create_time,) * 2))
+        return claims[:_FACTS][::-1]
 
     def _read_profile(self) -> dict[str, Any]:
         try:

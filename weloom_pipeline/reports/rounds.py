@@ -5,7 +5,8 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from weloom_pipeline.reports.claims import Claim, read_claims, render
+from weloom_pipeline.reports.claims import Claim, in_time_order, read_claims, render
+from weloom_pipeline.reports.cues import STRONG, WEAK
 from weloom_pipeline.reports.ledger import ROUNDS_FOLDER, read_markdown
 from weloom_pipeline.reports.notes import load_notes
 from weloom_pipeline.reports.planning import Outline, Planner, largest_first
@@ -16,7 +17,9 @@ from weloom_pipeline.store.files import write_text
 from weloom_pipeline.store.record import Connection
 from weloom_pipeline.vocabulary import Flag
 
-_CONTACTS, _EVENTS = 15, 40
+_CONTACTS, _EVENTS, _PROMISES, _TOPICS = 15, 45, 10, 10
+_FEW_CONTACTS = 3
+"""With no more than these, the timeline has room for lesser events."""
 
 
 def model_rounds(db: Connection, main: Outline, words: Wording) -> dict[str, str]:
@@ -36,16 +39,19 @@ def model_rounds(db: Connection, main: Outline, words: Wording) -> dict[str, str
 
 
 def local_round(planner: Planner, writer: Writer, words: Wording) -> dict[str, str]:
-    """With no model there is one round: the main contacts' events in one timeline, and their topics."""
+    """With no model there is one round: the main contacts' events in one timeline, their promises and topics."""
     name = _digest_name(planner)
     if markdown := read_markdown(planner.settings.reports_dir / ROUNDS_FOLDER / name):
         return {name: markdown}
-    contacts, events, topics = largest_first(planner.contacts)[:_CONTACTS], [], []
+    contacts = largest_first(planner.contacts)[:_CONTACTS]
+    events, promises, topics = list[Claim](), list[Claim](), list[Claim]()
+    weakest = WEAK if len(contacts) <= _FEW_CONTACTS else STRONG
     for outline in contacts:
         extracts = writer.extracts(outline.subject, words)
-        events += [_from(outline, claim, words) for claim in extracts.events(min(8, _EVENTS // len(contacts)))]
-        topics += [_from(outline, claim, words) for claim in extracts.topics(2, fewest_days=3)]
-    claims = [*sorted(events, key=lambda claim: claim.times or ()), *topics]
+        events += _from(outline, extracts.events(_EVENTS // len(contacts), weakest), words)
+        promises += _from(outline, extracts.promises(2, STRONG), words)
+        topics += _from(outline, extracts.topics(max(1, _TOPICS // len(contacts)), fewest_days=3), words)
+    claims = [*in_time_order(events), *in_time_order(promises)[-_PROMISES:], *topics]
     return {name: render(words("title round", round=1), [words("by rule")], claims, words.zone)}
 
 
@@ -78,6 +84,7 @@ def _digest_name(planner: Planner) -> str:
     return f"digest-{planner.fingerprint}.md"
 
 
-def _from(outline: Outline, claim: Claim, words: Wording) -> Claim:
-    is_named = claim.text.startswith(outline.subject.name)
-    return claim if is_named else replace(claim, text=words("in chat", name=outline.subject.name, text=claim.text))
+def _from(outline: Outline, claims: list[Claim], words: Wording) -> list[Claim]:
+    """Each with the name of its chat, unless that is who speaks."""
+    name = outline.subject.name
+    return [c if c.text.startswith(name) else replace(c, text=words("in chat", name=name, text=c.text)) for c in claims]

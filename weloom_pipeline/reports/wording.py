@@ -1,7 +1,7 @@
 """The words that WeLoom itself writes in a report: in Chinese for Chinese chats, else in English."""
 
 from dataclasses import dataclass
-from datetime import tzinfo
+from datetime import datetime, tzinfo
 
 from weloom_pipeline.reports.claims import day
 from weloom_pipeline.store.messages import Message
@@ -11,7 +11,7 @@ _PHRASES = {
     "comma": ("、", ", "),
     "quotation": ("“{text}”", "“{text}”"),
     "said": ("{name}：“{text}”", "{name}: “{text}”"),
-    "in chat": ("〔{name}〕{text}", "{name} · {text}"),
+    "in chat": ("〔{name}〕{text}", "{text} (chat: {name})"),
     # Titles, and how the report was made.
     "title person": ("{name}", "{name}"),
     "title group": ("群聊：{name}", "Group: {name}"),
@@ -114,7 +114,7 @@ _PHRASES = {
         "and {emoji_share:.0%} have emoji.",
     ),
     "own phrases": ("比别人更常说：{phrases}", "Said more than by others: {phrases}"),
-    "hours": ("最常在 {hours} 点发消息。", "Most active in the hours from {hours}."),
+    "hours": ("最常在 {hours} 点发消息。", "Most active at {hours} o'clock."),
     "habits toward": (
         "对{name}：一条通常 {median_length} 个字，一次连发 {bubbles_per_reply:.1f} 条，如“{text}”",
         "To {name}: typically {median_length} characters, {bubbles_per_reply:.1f} at a time, such as “{text}”",
@@ -132,6 +132,10 @@ class Wording:
 
     def between(self, phrase: str, times: tuple[int, int], /, **values: object) -> str:
         return self(phrase, first=day(times[0], self.zone), last=day(times[1], self.zone), **values)
+
+    def chat_day(self, message: Message) -> int:
+        """Talk past midnight belongs to the evening before: days turn at 04:00."""
+        return datetime.fromtimestamp(message.create_time - 4 * 3600, self.zone).toordinal()
 
     def speaker(self, message: Message) -> str:
         return self("me") if message.is_self else message.speaker

@@ -1,7 +1,6 @@
 """How a person writes to a given listener, measured once for each revision of the record."""
 
 import json
-import re
 from collections import Counter
 from contextlib import suppress
 
@@ -11,7 +10,9 @@ import numpy as np
 from msgspec import Struct
 from numpy.typing import NDArray
 
-from weloom_pipeline.reports.cues import forms_of
+from weloom_pipeline.reports.addresses import Addresses
+from weloom_pipeline.reports.history import is_chinese
+from weloom_pipeline.reports.voices import turns_of_phrase
 from weloom_pipeline.search.searcher import Searcher
 from weloom_pipeline.store.people import accounts_of, chats_of
 from weloom_pipeline.store.record import BUSY_MILLISECONDS, Connection, get_meta, rows, snapshot, value
@@ -20,14 +21,6 @@ from weloom_pipeline.vocabulary import OWNER, Flag, Habits
 _BURSTS, _LATEST_BUBBLES, _ADDRESS_BUBBLES = 400, 20_000, 1000
 _ENOUGH_BUBBLES = 20
 """With fewer to one listener, the way the person writes to everybody is the better guide."""
-_TERMS = (
-    "妈 妈妈 老妈 妈咪 爸 爸爸 老爸 爹 娘 爷爷 奶奶 外公 外婆 姥姥 姥爷 阿婆 阿公 哥 哥哥 老哥 姐 "
-    "姐姐 老姐 弟弟 老弟 妹妹 老妹 叔叔 阿姨 舅舅 姑姑 儿子 女儿 闺女 丫头 囡囡 孩子 乖乖 宝 宝宝 宝贝 亲 "
-    "亲爱的 老公 老婆 媳妇 兄弟 哥们 姐妹 老铁 大哥 老师 老板 老大 师傅 师兄 师姐 学长 学姐 同学 "
-    "mom mum mama dad papa grandma grandpa honey babe baby dear darling "
-    "sweetie bro sis dude mate buddy boss"
-)
-_HAN = re.compile(r"[\u3400-\u9fff]")
 
 
 class Voice(Struct, frozen=True):
@@ -83,13 +76,13 @@ def _measure(searcher: Searcher, person_id: int, listener_id: int | None) -> Voi
     sample[own[times >= np.sort(times)[-_LATEST_BUBBLES:][0]]] = True
     style = measure_style(db, index, person_id, searcher.settings.zone, sample, _BURSTS)
     texts = _latest_texts(searcher, to_listener if len(to_listener) else own)
-    addresses = _addresses(texts, _names(db, listener_id), _names(db, person_id)) if len(to_listener) else {}
+    addresses = Addresses(_names(db, listener_id), _names(db, person_id))
     return Voice(
         len(everything),
         style.habits,
-        [phrase for phrase in style.phrases if phrase not in addresses],
-        addresses,
-        sum(bool(_HAN.search(text)) for text in texts) >= 0.2 * len(texts),
+        turns_of_phrase(style.phrases, texts, addresses),
+        _shares(addresses, texts) if len(to_listener) else {},
+        is_chinese(texts),
         int(index["create_time"][everything].max()),
     )
 
@@ -116,12 +109,7 @@ def _names(db: Connection, person_id: int | None) -> set[str]:
     return {name for (name,) in rows(db, statement, person_id)}
 
 
-def _addresses(texts: list[str], listener_names: set[str], own_names: set[str]) -> dict[str, float]:
-    """Kinship terms, endearments and forms of the listener's name, where they open or close a bubble as a call."""
-    named = {form for name in listener_names for form in forms_of(name)}
-    terms = "|".join(map(re.escape, sorted((named | set(_TERMS.split())) - own_names, key=len, reverse=True)))
-    call = re.compile(
-        rf"^({terms})(?=[\s,，、!！~～。?？你您我啊呀]|$)|(?:[\s,，]|[啊呀吧哦啦呢安谢])({terms})\W*$", re.IGNORECASE
-    )
-    counts = Counter(found[1] or found[2] for text in texts if (found := call.search(text)))
-    return {term: round(n / len(texts), 3) for term, n in counts.most_common(3) if n > 1 or term in named}
+def _shares(addresses: Addresses, texts: list[str]) -> dict[str, float]:
+    """The commonest calls. One use is enough only of a form of the listener's name."""
+    counts = Counter(filter(None, map(addresses.used_in, texts))).most_common(3)
+    return {term: round(uses / len(texts), 3) for term, uses in counts if uses > 1 or term in addresses.of_names}

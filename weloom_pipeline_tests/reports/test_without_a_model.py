@@ -1,6 +1,11 @@
 import re
 
-from weloom_pipeline.reports.claims import read_claims
+import pytest
+
+from weloom_pipeline.reports.addresses import Addresses
+from weloom_pipeline.reports.claims import excerpt, read_claims
+from weloom_pipeline.reports.cues import STRONG, WEAK, cues_in
+from weloom_pipeline.reports.voices import turns_of_phrase
 from weloom_pipeline_tests.reports.analysing import DAY, analyse, chatter, entries, problems, report
 from weloom_pipeline_tests.support.home import START
 
@@ -33,7 +38,7 @@ def test_a_report_quotes_events_promises_topics_and_habits(home):
     assert "常说：“救命”" in found["称呼和说话方式"]
     assert "4 段对话里 25% 由我先开口" in found["往来节奏（统计）"]
     assert "沉默有 86 天" in found["往来节奏（统计）"]
-    assert "我辞职了" in report(home, "main")
+    assert all(words in report(home, "main") for words in ("我辞职了", "明年去冰岛看极光"))
     assert "我对花生过敏" in report(home, "persona")
     assert not problems(home)
 
@@ -81,3 +86,62 @@ def test_wishes_are_not_events_and_a_name_is_a_form_of_address(home):
     assert events == ["遥遥，爷爷昨天夜里走了，很安详。", "没想到入职了"]
     assert "称呼：“遥遥”" in report(home, "妈妈")
     assert "约定" not in report(home, "妈妈")
+
+
+@pytest.mark.parametrize(
+    ("text", "kinds"),
+    [
+        ("我們結婚了", {"event": STRONG}),
+        ("选题通过了。六月交稿，您看可以吗？", {"event": WEAK}),
+        ("We got engaged! Can you come?", {"event": STRONG}),
+        ("我以后一定还你", {"promise": WEAK}),
+        ("I owe you a dinner", {"promise": STRONG}),
+        ("I work as a nurse", {"fact": STRONG}),
+        ("miss you", {"feeling": STRONG}),
+        *(
+            (text, {})
+            for text in ("那条鱼放生了", "搬家公司约了八点", "那个退休的老师走了", "你辞职了吗", "如果我被裁了，就回家")
+        ),
+        *(
+            (text, {})
+            for text in ("出门记得带伞", "别担心", "你一定要早点睡", "我想你应该到了", "这首歌我特别喜欢，很安静")
+        ),
+        *((text, {}) for text in ("I felt so accepted", "I love it", "this will remind me", "I never got married")),
+    ],
+)
+def test_a_cue_counts_only_where_it_means_what_it_seems(text, kinds):
+    assert {kind: cue.strength for kind, cue in cues_in(text).items() if cue.strength >= WEAK} == kinds
+
+
+@pytest.mark.parametrize(
+    ("text", "call"),
+    [
+        ("王班长，晚上有空吗", "王班长"),
+        ("谢谢妈", "妈"),
+        ("磊子 在吗", "磊子"),
+        ("Hey Mel! Long time", "Mel"),
+        ("see you, Melanie", "Melanie"),
+        *((text, None) for text in ("我哥，他不来", "小心，路滑", "I called my dad", "Dad said no")),
+    ],
+)
+def test_a_form_of_address_is_a_call_and_not_a_mention(text, call):
+    assert Addresses(["王磊", "Melanie Ross"]).used_in(text) == call
+
+
+def test_scraps_of_topics_are_no_turns_of_phrase():
+    texts = ["笑死 我明天不要去", "外婆 好的啦"]
+    assert turns_of_phrase(["不要", "笑死", "外婆", "我明天", "的啦"], texts, Addresses([])) == ["笑死", "的啦"]
+
+
+def test_a_long_message_is_quoted_where_its_cue_is_and_topics_are_nouns(home):
+    padding = "That sounds awesome, Ann! It really is amazing to hear about all that you have been up to. " * 3
+    home.add_chat("Ann", [
+        on(0, "me", f"{padding}We moved to Leeds in May. Anyway."), ("Ann", "Thanks! My pottery class was awesome"),
+        on(9, "me", "Hey Ann! Awesome, truly"), ("Ann", "Off to the pottery class now"),
+    ])  # fmt: skip
+    home.build()
+    analyse(home)
+    found = sections(report(home, "Ann"))
+    assert "Me: “We moved to Leeds in May. Anyway.”" in found["Timeline"]
+    assert re.findall(r"(\w+) \(on at least", found["Frequent topics"]) == ["class"]
+    assert excerpt("word " * 100).endswith("word…")

@@ -99,3 +99,10 @@ def test_the_owners_enriched_style_serves_only_their_twin_of_today(family, model
     for person, until in ((None, None), (None, "2024"), ("妈妈", None)):
         talk(family, "你好", person, until=until)
     assert ["爱用反问" in request["messages"][0]["content"] for request in model.requests] == [True, False, False]
+
+
+def test_a_japanese_speaker_is_not_told_to_answer_in_chinese(home, model):
+    home.add_chat("美咲", [("me", "旅行はどうだった"), ("美咲", "ずっと雨でしたよ"), ("美咲", "傘が壊れちゃった")])
+    home.build()
+    talk(home, "旅行の話を聞かせて", "美咲")
+    assert "用中文" not in model.sent
