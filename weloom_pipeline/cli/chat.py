@@ -64,28 +64,22 @@ def chat(
         elif corrections:
             _list_corrections(db, casting.person_id, as_json)
         else:
-            where = casting if resume is None else _resumed(db, resume, casting, person, listener)
+            where = casting if resume is None else _resumed(db, resume, only, casting)
             terminal = Terminal(db, settings, where, show_trace=show_trace, as_json=as_json)
             terminal.converse() if once is None else terminal.answer_once(once)
 
 
-def _resumed(db: Connection, wanted: str, casting: "Casting", person: str | None, listener: str | None) -> int:
+def _resumed(db: Connection, wanted: str, person_id: int | None, casting: "Casting") -> int:
     from weloom_pipeline.twin.conversations import get_conversation, list_conversations
 
     if wanted == "last":
-        found = list_conversations(db, None if person is None else casting.person_id, 1)
+        found = list_conversations(db, person_id, 1)
     else:
         found = [get_conversation(db, int(wanted))] if wanted.isdecimal() and int(wanted) <= _LARGEST_ID else []
     if not found:
         raise WeLoomError("There is no such conversation to resume. See `weloom chat --list`.")
     (saved,) = found
-    # What the twin has already said may rest on things that another twin must not know.
-    if (
-        (person is not None and casting.person_id != saved.person_id)
-        or (listener is not None and (casting.with_id or None) != saved.with_id)
-        or (casting.until and casting.until != saved.until)
-    ):
-        raise WeLoomError("A conversation keeps its --as, --with and --until. Leave them out, or start a new one.")
+    saved.check_casting(person_id, casting.with_id, casting.until)
     return saved.conversation_id
 
 

@@ -1,5 +1,6 @@
 """A conversation with a twin in a terminal, or over pipes."""
 
+import re
 import sys
 import threading
 from collections.abc import Callable
@@ -31,6 +32,8 @@ _HELP = """\
 /trace       the searches, evidence, tokens and time of the last reply
 /new         start another conversation
 /quit        end; so does Ctrl-D. Ctrl-C stops a reply."""
+# With a Chinese input method on, the slash key types ／ or 、.
+_COMMAND = re.compile(r"(?is)[/／、]([a-z]++)(?![/.0-9])[\s,，:：]*(.*)|(quit|exit)")
 _SHOWN_ON_RESUME, _RECALLED_LINES = 5, 200
 
 
@@ -59,7 +62,7 @@ class Terminal:
         read = _reader([exchange.text for exchange in earlier])
         warm_up(self._persona)
         with Worker(self._settings) as worker:
-            while (text := read()) is not None and text.strip() not in ("/quit", "/exit"):
+            while (text := read()) is not None and _command(text)[0] not in ("quit", "exit"):
                 try:
                     self._take(text.strip())
                 except WeLoomError as error:
@@ -83,21 +86,21 @@ class Terminal:
             warn("\n".join([f"> {exchange.text}", *(f"{self._label}: {b}" for b in exchange.reply.bubbles)]))
 
     def _take(self, text: str) -> None:
-        command, _, rest = text.partition(" ")
-        if command == "/help":
+        command, rest = _command(text)
+        if command == "help":
             warn(_HELP)
-        elif command == "/new":
+        elif command == "new":
             self._where = self._persona.casting
             warn("(a new conversation)")
-        elif command in ("/no", "/trace"):
+        elif command in ("no", "trace"):
             if not (latest := self._exchanges(1)):
                 raise WeLoomError("There is no reply yet.")
-            if command == "/trace":
+            if command == "trace":
                 self._print_trace(latest[0])
             else:
                 self._print_correction(conversations.correct(self._db, latest[0].exchange_id, rest))
-        elif command[1:].isalpha() and command.isascii() and command.startswith("/"):
-            raise WeLoomError(f"There is no command {command}. Type /help.")
+        elif command:
+            raise WeLoomError(f"There is no command /{command}. Type /help.")
         elif text:
             self._say_to_twin(text)
             if not self._summariser.is_alive():
@@ -168,6 +171,12 @@ class Terminal:
             f"{trace.local_ms:.0f} ms of local work first, {trace.total_ms:.0f} ms in all"
         )
         warn("\n".join(f"  | {line}" for line in lines))
+
+
+def _command(text: str) -> tuple[str, str]:
+    """A line's command, or "", and the words after it."""
+    found = _COMMAND.fullmatch(text.strip())
+    return ((found[1] or found[3]).lower(), found[2] or "") if found else ("", "")
 
 
 def _reader(earlier: list[str]) -> Callable[[], str | None]:

@@ -93,7 +93,11 @@ def doctor(
 
     settings = settings_for(context)
     faults = examine(settings)
-    model = f"{settings.ai.model} at {settings.ai.api_url.partition('?')[0]}" if settings.ai.is_configured else None
+    model = (
+        f"{settings.ai.model} at {settings.ai.api_url.partition('?')[0].rpartition('@')[2]}"
+        if settings.ai.is_configured
+        else None
+    )
     answer = None
     if api:
         from weloom_pipeline.llm.probe import probe

@@ -16,6 +16,7 @@ from weloom_pipeline.reports.personas import estimate_persona, write_persona
 from weloom_pipeline.server import openai_api
 from weloom_pipeline.server.dependencies import LARGEST_INTEGER, CurrentSettings, Json, Record
 from weloom_pipeline.server.twin_stream import start_reply
+from weloom_pipeline.store.record import Connection
 from weloom_pipeline.twin import conversations
 from weloom_pipeline.twin.corrections import delete_correction, list_corrections
 from weloom_pipeline.twin.dialogue import Dialogue
@@ -36,7 +37,7 @@ Limit = Annotated[int, Query(ge=1, le=200)]
 class Saying(BaseModel):
     text: str
     conversation_id: Number | None = Field(None, description="Go on with this one, whose twin then stays as it was.")
-    person_id: Number = Field(OWNER, description="Who the twin is; 0 is the owner.")
+    person_id: Number | None = Field(None, description="Who the twin is; by default 0, the owner.")
     with_id: Number | None = Field(None, description="Who is speaking to it; by default the owner.")
     until: date | None = Field(None, description="The last day that it knows of.")
 
@@ -48,9 +49,15 @@ class Objection(BaseModel):
 @router.post("/twin/chat", response_class=StreamingResponse, responses={200: {"content": {"application/x-ndjson": {}}}})
 async def chat(request: Request, settings: CurrentSettings, saying: Saying) -> StreamingResponse:
     """A simulated reply, one JSON object a line. Its `type` is bubble, retract, corrected, done or error."""
-    casting = Casting(saying.person_id, saying.with_id, saying.until)
-    where = casting if saying.conversation_id is None else saying.conversation_id
-    _, events = await start_reply(request.app, lambda db: Dialogue(db, settings, saying.text, where))
+
+    def prepare(db: Connection) -> Dialogue:
+        if saying.conversation_id is None:
+            return Dialogue(db, settings, saying.text, Casting(saying.person_id or OWNER, saying.with_id, saying.until))
+        saved = conversations.get_conversation(db, saying.conversation_id)
+        saved.check_casting(saying.person_id, saying.with_id, saying.until)
+        return Dialogue(db, settings, saying.text, saved.conversation_id)
+
+    _, events = await start_reply(request.app, prepare)
 
     async def lines() -> AsyncIterator[bytes]:
         async for event in events:

@@ -14,6 +14,7 @@ from weloom_pipeline.store.record import Connection, rows, transaction, value
 from weloom_pipeline.twin.corrections import add_correction
 from weloom_pipeline.twin.evidence import clipped
 from weloom_pipeline.twin.records import Casting, Correction, Exchange, History, Reply
+from weloom_pipeline.vocabulary import OWNER
 
 _LONGEST_HISTORY = 200
 """More exchanges than any prompt holds."""
@@ -33,6 +34,12 @@ class Conversation(Struct, frozen=True):
     def casting(self) -> Casting:
         return Casting(self.person_id, self.with_id, self.until)
 
+    def check_casting(self, person_id: int | None, with_id: int | None, until: date | None) -> None:
+        """Refuse to go on as another twin, which must not know all that this one has said. None asks for no change."""
+        pairs = (person_id, self.person_id), (with_id, self.with_id or OWNER), (until, self.until)
+        if any(wanted not in (None, saved) for wanted, saved in pairs):
+            raise WeLoomError("A conversation keeps its twin, listener and date. Leave them out, or start a new one.")
+
 
 def memory_key(conversation_id: int) -> str:
     """What the memory knows a conversation by."""
@@ -46,7 +53,9 @@ def _conversations(db: Connection, clauses: str, *values: object) -> list[Conver
         from (select *, coalesce((select person_id from accounts where account_id = t.person_id), person_id)
             as now_id from twin_conversations t) c {clauses}"""
     found = rows(db, statement, *values)
-    return [Conversation(*row[:4], row[4] and date.fromisoformat(row[4]), *row[5:]) for row in found]  # type: ignore[call-arg]
+    return msgspec.convert(
+        [dict(zip(Conversation.__struct_fields__, row, strict=True)) for row in found], list[Conversation]
+    )
 
 
 def list_conversations(
@@ -142,4 +151,4 @@ def correct(db: Connection, exchange_id: int, better: str = "") -> Correction:
         if not exchange.reply.bubbles:
             raise WeLoomError("The twin said nothing there, so there is nothing to correct.")
         casting = get_conversation(db, exchange.conversation_id).casting
-        return add_correction(db, casting, exchange.text, exchange.reply.bubbles, better, exchange_id)
+        return add_correction(db, casting, exchange, better)

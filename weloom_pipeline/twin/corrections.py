@@ -7,10 +7,10 @@ from datetime import timedelta
 
 from weloom_pipeline.errors import NotFound
 from weloom_pipeline.store.people import accounts_of
-from weloom_pipeline.store.record import Connection, rows
+from weloom_pipeline.store.record import Connection, rows, transaction
 from weloom_pipeline.text.secrets import mask
 from weloom_pipeline.twin.persona import Persona
-from weloom_pipeline.twin.records import Casting, Correction
+from weloom_pipeline.twin.records import Casting, Correction, Exchange
 
 _COLUMNS = "correction_id, person_id, prompt, rejected, better, time"
 _LONGEST, _MOST_IN_A_PROMPT = 2000, 20
@@ -34,31 +34,37 @@ def objection(text: str, name: str) -> str | None:
     return re.sub(_LEAD_IN.replace("{who}", who), "", found["better"] or "", flags=re.IGNORECASE).strip('“”"「」 ')
 
 
-def add_correction(
-    db: Connection, casting: Casting, prompt: str, bubbles: list[str], better: str, exchange_id: int | None = None
-) -> Correction:
-    """A second correction of one exchange replaces the first."""
-    texts = [mask(text.strip()[:_LONGEST]) for text in (prompt, " / ".join(bubbles), better)]
-    statement = f"insert or replace into twin_corrections values (null, ?, ?, ?, ?, ?, ?, ?) returning {_COLUMNS}"
-    until = casting.until and casting.until.isoformat()
-    return Correction(*rows(db, statement, casting.person_id, exchange_id, until, *texts, int(time.time()))[0])
+def add_correction(db: Connection, casting: Casting, exchange: Exchange, better: str) -> Correction:
+    """A second correction of one reply replaces the first. An exchange that was never saved has the id 0."""
+    person_id, until = casting.person_id, casting.until and casting.until.isoformat()
+    texts = [mask(text.strip()[:_LONGEST]) for text in (exchange.text, " / ".join(exchange.reply.bubbles), better)]
+    values = person_id, exchange.exchange_id or None, until, json.dumps(exchange.reply.accounts), *texts
+    same = "person_id = ? and exchange_id is null and until is ? and prompt = ? and rejected = ?"
+    insert = f"insert or replace into twin_corrections values (null, ?, ?, ?, ?, ?, ?, ?, ?) returning {_COLUMNS}"
+    with transaction(db):
+        db.execute(f"delete from twin_corrections where {same}", (person_id, until, *texts[:2]))
+        return Correction(*rows(db, insert, *values, int(time.time()))[0])
 
 
-def list_corrections(db: Connection, person_id: int, until: str | None = None, limit: int = -1) -> list[Correction]:
-    """The newest first. With `until`, only those of twins that knew no more than that day."""
+def list_corrections(db: Connection, person_id: int, condition: str = "true", *values: object) -> list[Correction]:
+    """The newest first."""
     statement = f"""
-        select {_COLUMNS} from twin_corrections
-        where person_id in (select value from json_each(?1)) and (?2 is null or until <= ?2) order by 1 desc limit ?3"""
+        select {_COLUMNS} from twin_corrections c
+        where person_id in (select value from json_each(?)) and {condition} order by 1 desc"""
     ids = json.dumps([person_id, *accounts_of(db, person_id)])
-    return [Correction(*row) for row in rows(db, statement, ids, until, limit)]
+    return [Correction(*row) for row in rows(db, statement, ids, *values)]
 
 
 def corrections_for(persona: Persona) -> list[Correction]:
+    """Only those made to twins that knew no more than this one, since a rejected reply can repeat what it knew."""
     until = persona.casting.until
     # A twin that stops in the middle of a day may not know the rest of it.
     if until is None and persona.scope.until is not None:
         until = persona.today.date() - timedelta(days=1)
-    return list_corrections(persona.db, persona.person_id, str(until) if until else None, _MOST_IN_A_PROMPT)
+    knew_no_more = """(?2 is null or until <= ?2) and not exists (
+        select 1 from json_each(c.accounts) join accounts a on a.account_id = value where a.person_id != ?3)"""
+    values = str(until) if until else None, persona.person_id
+    return list_corrections(persona.db, persona.person_id, knew_no_more, *values)[:_MOST_IN_A_PROMPT]
 
 
 def delete_correction(db: Connection, correction_id: int) -> None:

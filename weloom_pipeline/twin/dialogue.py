@@ -9,13 +9,14 @@ from weloom_pipeline.llm.client import ModelClient
 from weloom_pipeline.llm.outcomes import ModelError
 from weloom_pipeline.memory.twins import tell
 from weloom_pipeline.settings import Settings
+from weloom_pipeline.store.people import accounts_of
 from weloom_pipeline.store.record import Connection, transaction
 from weloom_pipeline.text.secrets import mask
 from weloom_pipeline.twin import conversations
 from weloom_pipeline.twin.corrections import add_correction, objection
 from weloom_pipeline.twin.persona import Persona
 from weloom_pipeline.twin.prompting import check_message
-from weloom_pipeline.twin.records import Bubble, Casting, Correction, Exchange, History, Reply
+from weloom_pipeline.twin.records import Bubble, Casting, Correction, Exchange, History, Reply, Trace
 from weloom_pipeline.twin.replying import Replier
 from weloom_pipeline.vocabulary import OWNER
 
@@ -68,10 +69,11 @@ class Dialogue:
             return None
         db = self.persona.db
         if self.conversation_id is None:
-            return add_correction(db, self.persona.casting, prompt, bubbles, better)
-        return conversations.correct(
-            db, conversations.latest_exchanges(db, self.conversation_id, 1)[0].exchange_id, better
-        )
+            reply = Reply(bubbles=bubbles, trace=Trace(), accounts=accounts_of(db, self.persona.person_id))
+            rejected = Exchange(0, 0, 0, prompt, reply)
+        else:
+            (rejected,) = conversations.latest_exchanges(db, self.conversation_id, 1)
+        return add_correction(db, self.persona.casting, rejected, better)
 
     def _keep(self, text: str, reply: Reply, *, is_news: bool) -> Exchange:
         persona, key = self.persona, f"api-p{self.persona.person_id}"

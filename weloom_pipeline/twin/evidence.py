@@ -24,6 +24,7 @@ _HITS, _SAMPLES, _FURTHER_SEARCHES = 6, 5, 2
 _LINE, _PASSAGE, _QUERY, _THREAD, _THREAD_PART = 300, 600, 160, 40, 24
 _SAME_PROMPT = 0.4
 _LONGEST_BURST = 3600
+_UNITS = (365, "年", "years"), (30, "个月", "months"), (1, "天", "days")
 _SMALL_TALK = re.compile(
     r"(?:[你您]好|哈[喽啰罗]|嗨|喂|在[吗么不嘛]?在?|早上?[好安]?|[午晚]安|[中下]午好|晚上好|谢谢你?|拜拜|再见|好的?|[嗯哦噢哈嘿呵嘻]"
     r"|hi|hello|hey|yo|good(?:morning|afternoon|evening|night)|morning|thanks|thankyou|bye|ok(?:ay)?|there|[啊呀啦哟呢])"
@@ -182,14 +183,8 @@ class Lookup:
 
     def _dated(self, moment: int) -> str:
         days = max(0, int(self._persona.today.timestamp() - moment) // 86400)
-        count, units = (
-            (days // 365, "年 years")
-            if days >= 730
-            else (days // 30, "个月 months")
-            if days >= 60
-            else (days, "天 days")
-        )
-        chinese, english = units.split()
+        size, chinese, english = next(unit for unit in _UNITS if days >= 2 * unit[0] or unit[0] == 1)
+        count = days // size
         return self._persona.day(moment) + self._word(f"（{count}{chinese}前）", f" ({count} {english} ago)")
 
     def _about(self, subject: str) -> str:

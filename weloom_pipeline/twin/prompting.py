@@ -95,6 +95,8 @@ class Prompt:
             key = finding.heading, finding.text
             unseen = [message for message in finding.messages if message.message_id not in self._shown]
             if not unseen and (finding.messages or key in self._shown):
+                # Shown already, beside a better hit.
+                best += finding.message_ids if finding.messages else []
                 continue
             for messages in (unseen, [message for message in unseen if message.message_id in finding.message_ids]):
                 if (messages or not unseen) and (tokens := estimate_tokens(_block(*key, messages)) + 1) <= room:

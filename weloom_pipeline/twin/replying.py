@@ -9,6 +9,7 @@ from weloom_pipeline.llm.calls import Answer, Request, Retraction, Said, ToolCal
 from weloom_pipeline.llm.client import ModelClient
 from weloom_pipeline.llm.outcomes import CutOff, Passing, Refused, Skip, Split, Unusable
 from weloom_pipeline.store.people import accounts_of
+from weloom_pipeline.text.tokens import estimate_tokens
 from weloom_pipeline.twin.evidence import Finding, Lookup, clipped, is_small_talk
 from weloom_pipeline.twin.persona import Persona
 from weloom_pipeline.twin.prompting import Prompt, budget_of
@@ -19,7 +20,7 @@ from weloom_pipeline.twin.tools import TOOLS, run_tool
 Shown = Bubble | Retraction
 
 _FIRST_SHARE = 0.65
-"""Of the budget, or of what is left of it, while tools may still add more."""
+"""Of what is left of the budget, while tools may still add more."""
 _SMALLEST_FOR_TOOLS, _SMALLEST_RESULT, _CALLS_A_ROUND = 2500, 200, 4
 _SHRINKING = (1, 0.4, 0)
 """Shares of the budget, tried in turn when the provider refuses a prompt or finds it too long."""
@@ -95,7 +96,7 @@ class Replier:
                 if (yield from self._with_tools(rounds, budget)):
                     return
             except (Skip, Split) as failure:
-                if self.reply.bubbles and isinstance(failure, Passing):
+                if self.reply.bubbles and isinstance(failure, Passing | CutOff):
                     raise
                 yield from self._retracted(str(failure))
                 self._trace.notes.append(f"Local retrieval took over from tools. {failure}")
@@ -113,7 +114,9 @@ class Replier:
 
     def _with_tools(self, rounds: int, budget: int) -> Generator[Shown, None, bool]:
         """Whether the model came to a reply within its rounds and the budget."""
-        prompt = self._open(_FIRST_SHARE * budget - Request(messages=[], tools=TOOLS).tokens, has_tools=True)
+        spare = budget - estimate_tokens(self._text)
+        first_budget = budget - (1 - _FIRST_SHARE) * spare - Request(messages=[], tools=TOOLS).tokens
+        prompt = self._open(first_budget, has_tools=True)
         for left in range(rounds, -1, -1):
             answer = yield from self._ask(prompt.messages, has_tools=left > 0)
             if not (answer and answer.tool_calls):

@@ -151,3 +151,10 @@ def test_forgetting_what_a_real_reply_answered_takes_it_from_the_saved_conversat
     assert ["备用钥匙放哪了"] in [real.prompt for real in exchange.reply.real_replies]
     forget(family.settings, Target(kind="message", ids=[id_of(family, "备用钥匙放哪了")]), silent)
     assert [e.reply.source for e in saved(family, exchange.conversation_id)] == ["withdrawn"]
+
+
+def test_a_reply_that_is_cut_off_twice_is_not_paid_for_twice_more_without_tools(family, model):
+    model.respond = lambda request: Reply("在花盆底下\n还", "length")
+    with pytest.raises(ModelError, match="cut off"):
+        talk(family, "备用钥匙在哪", "妈妈")
+    assert len(model.requests) == 2

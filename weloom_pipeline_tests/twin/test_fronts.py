@@ -49,7 +49,9 @@ def said(*texts):
 def test_a_conversation_over_pipes_survives_errors_and_is_resumed(family, model):
     family.env["WELOOM_CHAT_REMEMBER"] = "false"
     model.script("在花盆底下\n\x1b[2J别丢了", error(401), BROKEN, "好")
-    ran = family.run("chat", "--as", "妈妈", stdin="备用钥匙在哪\n/trace\n/no 自己找\n/what\n你好\n你好\n")
+    ran = family.run(
+        "chat", "--as", "妈妈", stdin="备用钥匙在哪\n/trace\n、no自己找\n／what\n你好\n你好\nexit\n还在吗\n"
+    )
     assert ran.stdout.splitlines()[::2] == ["妈妈 (simulated): 在花盆底下", "妈妈 (simulated): 一半"]
     assert "\x1b" not in ran.stdout
     shown = (
@@ -91,6 +93,10 @@ def test_the_page_streams_corrects_lists_and_deletes(family, model, http):
     assert any("蓝色花盆" in message["text"] for message in exchange["evidence"])
     lines = http.post("/twin/chat", json={"text": "你好", "conversation_id": 1}).text.splitlines()
     assert [json.loads(line)["type"] for line in lines] == ["bubble", "done", "error"]
+
+    assert (
+        http.post("/twin/chat", json={"text": "你好", "conversation_id": 1, "until": "2024-01-01"}).status_code == 400
+    )
 
     correction = http.post(f"/twin/exchanges/{exchange['exchange_id']}/correction", json={"better": "自己找"}).json()
     assert [e["is_corrected"] for e in http.get("/twin/conversations/1").json()["exchanges"]] == [True, False]
@@ -137,6 +143,12 @@ def test_the_openai_client_talks_to_a_twin_streamed_and_not(family, model, clien
         "simulation:妈妈",
         9,
     )
+
+
+def test_a_client_that_sends_an_objection_again_stores_it_once(family, client):
+    for _ in range(2):
+        client.chat.completions.create(model="妈妈", messages=said("你好", "您好", "她不会这么说"))
+    assert family.sql("select prompt, rejected from twin_corrections") == [("你好", "您好")]
 
 
 def test_the_openai_client_gets_errors_in_its_own_form(model, client):

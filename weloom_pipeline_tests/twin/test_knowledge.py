@@ -216,3 +216,27 @@ def test_a_contacts_twin_is_told_who_speaks_in_a_report(family, model):
     system, turn = (message["content"] for message in model.requests[-1]["messages"])
     assert "<profile>\n（其中的“我”是沈知遥，不是你）\n## 摘要" in system
     assert "（其中的“我”是沈知遥，不是你）" in turn
+
+
+def test_a_correction_does_not_carry_the_chats_of_someone_since_parted(family, model):
+    with family.db() as db:
+        mother, colleague = (find_person(db, name).person_id for name in ("妈妈", "老周"))
+    link(family.settings, [mother, colleague])
+    model.script("你要去鲸落科技")
+    talk(family, "她不会这么说", resume=talk(family, "跳槽的事", "妈妈").conversation_id)
+    assert "✗ 你要去鲸落科技" in prompt_of(model.requests[-1])
+    unlink(family.settings, colleague)
+    talk(family, "你好", "妈妈")
+    assert "鲸落科技" not in prompt_of(model.requests[-1])
+
+
+def test_a_hit_beside_a_better_one_still_comes_before_mere_neighbours(family, model):
+    evidence = talk(family, "备用钥匙", "妈妈").reply.evidence
+    assert set(evidence[:3]) == {id_of(family, words) for words in ("放哪了", "蓝色花盆", "门卫")}
+
+
+def test_a_long_message_leaves_room_for_evidence_in_the_first_call(family, model):
+    family.env["WELOOM_CHAT_BUDGET_TOKENS"] = "3500"
+    talk(family, "啊" * 2300 + "备用钥匙在哪", "妈妈")
+    assert "tools" in model.requests[0]
+    assert "<evidence>" in prompt_of(model.requests[0])

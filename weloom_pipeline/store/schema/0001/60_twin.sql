@@ -32,6 +32,8 @@ create table twin_corrections (
     exchange_id integer unique,
     -- The twin's last day when it said this: a twin of an earlier day must not read it.
     until text,
+    -- A JSON list of the accounts that the twin stood for: without one of them it must not read this either.
+    accounts text not null,
     prompt text not null,
     rejected text not null,
     better text not null,
