@@ -100,13 +100,13 @@ def test_wishes_are_not_events_and_a_name_is_a_form_of_address(home):
         ("miss you", {"feeling": STRONG}),
         *(
             (text, {})
-            for text in ("那条鱼放生了", "搬家公司约了八点", "那个退休的老师走了", "你辞职了吗", "如果我被裁了，就回家")
+            for text in ("昨晚发生了点事", "搬家公司约了八点", "那个退休的老师走了", "你辞职了吗", "如果我被裁了，就回家")
         ),
         *(
             (text, {})
             for text in ("出门记得带伞", "别担心", "你一定要早点睡", "我想你应该到了", "这首歌我特别喜欢，很安静")
         ),
-        *((text, {}) for text in ("I felt so accepted", "I love it", "this will remind me", "I never got married")),
+        *((text, {}) for text in ("your offer is accepted", "I love it", "this will remind me", "I never got married")),
     ],
 )
 def test_a_cue_counts_only_where_it_means_what_it_seems(text, kinds):
@@ -116,16 +116,16 @@ def test_a_cue_counts_only_where_it_means_what_it_seems(text, kinds):
 @pytest.mark.parametrize(
     ("text", "call"),
     [
-        ("王班长，晚上有空吗", "王班长"),
+        ("赵班长，报表放桌上了", "赵班长"),
         ("谢谢妈", "妈"),
-        ("磊子 在吗", "磊子"),
-        ("Hey Mel! Long time", "Mel"),
-        ("see you, Melanie", "Melanie"),
+        ("鹏子 在吗", "鹏子"),
+        ("Hey Ros! Guess what", "Ros"),
+        ("see you, Rosalind", "Rosalind"),
         *((text, None) for text in ("我哥，他不来", "小心，路滑", "I called my dad", "Dad said no")),
     ],
 )
 def test_a_form_of_address_is_a_call_and_not_a_mention(text, call):
-    assert Addresses(["王磊", "Melanie Ross"]).used_in(text) == call
+    assert Addresses(["赵鹏", "Rosalind Kay"]).used_in(text) == call
 
 
 def test_scraps_of_topics_are_no_turns_of_phrase():
