@@ -4,18 +4,20 @@ from collections.abc import Callable
 
 import polars as pl
 
-from weloom_pipeline.text.secrets import ASKS_FOR_SECRET, BARE_SECRET, MASK, SUSPECT, has_secret, mask
+from weloom_pipeline.text.secrets import ASKS_FOR_SECRET, BARE_SECRET, MASK, SUSPECT, has_secret, mask_suspect
 from weloom_pipeline.transforms.columns import CLEANED
 from weloom_pipeline.vocabulary import LAST_KEPT_REASON, LAST_SPEECH_KIND, Kind, Reason, week_of
 
 _INVISIBLE = r"[\x00-\x08\x0b-\x1f\x7f\u200b\u200e\u200f\u202a-\u202e\u2066-\u2069\ufeff]"
 _ODD_SPACE = r"[\u00a0\u2000-\u200a\u202f]"
 _ODD_BREAK = r"\r\n?|[\u0085\u2028\u2029]"
-_MARKUP = r"(?s)^(?:[\w@.-]+:\s*)?<(?:\?xml|msg|appmsg|sysmsg|msgsource)[\s>].*>$"
+_MARKUP = r"(?s)^(?:[\w@.-]+:\s*)?(?:<|&lt;)(?:\?xml|msg|appmsg|sysmsg|msgsource)[\s>&].*(?:>|&gt;)$"
 _PLACEHOLDER = (
     r"^\[(?:图片|视频|语音|语音消息|表情包|动画表情|名片|通话|文件|链接|位置|红包|转账|小程序|消息|其他消息|位置消息"
-    r"|JSON消息|卡片消息|聊天记录|转发的聊天记录|(?:合并转发|解析失败|语音消息 -|表情包：)[^\]]*)\]$"
+    r"|JSON消息|卡片消息|引用消息|聊天记录|转发的聊天记录|(?:合并转发|解析失败|语音消息 -|表情包：)[^\]]*)\]$"
 )
+# A card, link or the like that holds only the name of its type. Typed, the same would be an emoji.
+_BARE_LABEL = r"^\[[^\]:：]{1,30}[:：]?\s*\]$"
 _FILLER = r"(?i)^(?:[哈呵嘿嘻嗯哦噢啊额呃好的行对是啦呀吧滴哒收到在吗\W\d]|ok|okay|lol|ha|\[[^\]]{1,6}\])*$"
 # How long, and for how many messages, a request for a password is still being answered.
 ANSWER_SECONDS, _ANSWER_MESSAGES = 1800, 3
@@ -41,6 +43,7 @@ def clean(messages: pl.DataFrame) -> pl.DataFrame:
         .when((words == "") & had_content).then(Reason.PLACEHOLDER)
         .when(words == "").then(Reason.EMPTY)
         .when(words.str.contains(_PLACEHOLDER)).then(Reason.PLACEHOLDER)
+        .when(pl.when(kind > LAST_SPEECH_KIND).then(words).str.contains(_BARE_LABEL)).then(Reason.PLACEHOLDER)
         .when(words.str.contains(_MARKUP)).then(Reason.MARKUP)
         .when(words != pl.col("unmasked")).then(Reason.SECRET_MASKED)
         .when(kind > LAST_SPEECH_KIND).then(Reason.SHARED_CONTENT)
@@ -82,12 +85,12 @@ def _normalise(texts: pl.Series) -> pl.Series:
 
 
 def _mask(texts: pl.Series) -> pl.Series:
-    return pl.Series([mask(text) for text in texts], dtype=pl.String)
+    return pl.Series([mask_suspect(text) for text in texts], dtype=pl.String)
 
 
 def _mask_quotes(quotes: pl.Series) -> pl.Series:
     # A quotation has lost the question before it, so a bare code there is masked on sight.
-    return _mask(quotes).str.replace(BARE_SECRET, MASK)
+    return _where(quotes, quotes.str.contains(SUSPECT), _mask).str.replace(BARE_SECRET, MASK)
 
 
 def _mask_answers(messages: pl.DataFrame, texts: pl.Series, asks: pl.Series) -> pl.Series:

@@ -73,3 +73,16 @@ def test_a_sentence_scores_above_a_filler(home):
     home.build()
     filler, sentence, picture = (score for (score,) in home.sql("select quality_score from cleaned_messages"))
     assert 0 == picture < filler < sentence <= 1
+
+
+def test_a_few_words_around_the_answer_do_not_hide_it(home):
+    said = ["wifi密码多少", "lin88990011 你试试", "试试 Lin8899，", "房租3500"]
+    home.add_chat("小林", [("小林", text) for text in said])
+    assert [text for text, *_ in cleaned(home)] == [said[0], MASK, MASK, said[3]]
+
+
+def test_a_bare_label_or_escaped_markup_is_dropped_whatever_its_type(home):
+    junk = ["[音乐]", "[未知类型(66)]", "[卡片消息: ]", "&lt;msg&gt;&lt;img aeskey='c0ffee'/&gt;&lt;/msg&gt;"]
+    rows = [("小林", text, {"localType": 66, "type": "其他消息"}) for text in (*junk, "[音乐] 晴天")]
+    home.add_chat("小林", [*rows, ("小林", "[引用消息]", QUOTE), ("小林", "[捂脸]", QUOTE)])
+    assert [text for text, *_ in cleaned(home) if text] == ["[音乐] 晴天", "[捂脸]"]

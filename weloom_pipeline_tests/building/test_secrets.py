@@ -53,6 +53,35 @@ MASKED = [
     "call <(415) 555-0134> tonight",
     "<+44 7700 900123>",
     "护照号<E12345678>",
+    "港澳通行证 <C12345678>",
+    "<008613800138000>",
+    "<(021) 6234 5678>",
+    "<0571 88123456> 找王老师",
+    "<07700 900123> is mine",
+    "密码是“<芝麻开门>”",
+    'DB_PASSWORD="<p@ss w0rd>"',
+    "邮箱授权码 <qwertyuiopasdfgh>",
+    "提取码 <xkqz>",
+    "cvv <737>",
+    "密码是<xiaoming>",
+    "password: <beijing>",
+    "保险箱密码 <62-18-45>",
+    "密码是 <135 246>",
+    "验证码是 <4 8 2 9 1 6>",
+    "验证码是<四八二九一五>",
+    "验证码（5分钟内有效）：<482915>",
+    "Your Apple ID Code is: <482915>",
+    "<482915> is your Instagram code",
+    "user: bob pass: <hunter22>",
+    "Password -> <hunter22>",
+    "我的key是 <7f3a9c2b1d4e>",
+    "<990101-19900101-1230>",
+    "<138.0013.8000>",
+    "<1-415-555-0134>",
+    "Bearer <abc123def456>",
+    "Use <482913> to verify your account",
+    "the code for the gate is <4829>",
+    "助记词：<apple brave cider dance eagle fable giant habit ivory jelly koala lemon>",
 ]
 UNTOUCHED = [
     "要定期换密码，别偷懒",
@@ -82,6 +111,20 @@ UNTOUCHED = [
     "航班 CA1234，座位 32A",
     "https://example.invalid/posts/a-long-walk-through-the-old-town-2024",
     "哈哈哈2333333333",
+    "the code is broken since 2019",
+    "your code returns 5000 rows in utf8mb4",
+    "commit 3f786850e387550fdab836ed7e6dc881de23001b",
+    "the bearer of bad news",
+    "助记词千万别告诉别人",
+    "账号密码都忘了",
+    "密码忘了，房间号1208",
+    "密码要求 8-16 位",
+    "密码 2024-03-15 到期",
+    "电话费 2024-2025 涨了",
+    "error code 40001",
+    "the key: patience",
+    "东经135.12345678",
+    "username and password are both wrong",
 ]
 
 
@@ -91,6 +134,14 @@ def test_only_the_secret_is_masked(marked):
     secret, _, after = rest.rpartition(">")
     assert mask(before + secret + after) == before + MASK + after
     assert pl.Series([before + secret + after]).str.contains(SUSPECT).all()
+
+
+@pytest.mark.parametrize(
+    "text",
+    ["账号密码：zhiyao hunter22", "账号和密码分别是 zhiyao，hunter22", "username and password are zy1 / hunter22"],
+)
+def test_a_password_that_follows_its_account_is_masked(text):
+    assert mask(text).endswith(MASK)
 
 
 @pytest.mark.parametrize("text", UNTOUCHED)
