@@ -1,5 +1,6 @@
 """The archive's own settings, and the places that follow from them."""
 
+import re
 from pathlib import Path
 from typing import Annotated, ClassVar, Literal
 from zoneinfo import ZoneInfo
@@ -57,7 +58,7 @@ class Settings(Group, frozen=True, kw_only=True):
 
     @property
     def owner_names(self) -> list[str]:
-        return [name.strip() for name in self.owner_name.replace("，", ",").split(",") if name.strip()]
+        return [name.strip() for name in re.split("[,，、;；]", self.owner_name) if name.strip()]
 
     @property
     def zone(self) -> ZoneInfo:

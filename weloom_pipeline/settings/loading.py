@@ -65,7 +65,19 @@ def _read_env_file(path: Path) -> dict[str, str]:
             raise WeLoomError(f"{path}, line {line}: write a setting as NAME=value, and start a comment with #.")
         if binding.key:
             values[binding.key.upper()] = binding.value or ""
+    _refuse_misspellings(path, values)
     return values
+
+
+def _refuse_misspellings(path: Path, values: Mapping[str, str]) -> None:
+    """Other programs' names may share the file, so only a near miss of a setting that has no value is a fault."""
+    groups: list[type[Group]] = [Settings, *nested_groups().values()]
+    known = [name for group in groups for name, _ in named_fields(group)]
+    for name in sorted(values.keys() - known):
+        from difflib import get_close_matches
+
+        if values[name] and (meant := get_close_matches(name, known, 1, 0.93)) and not values.get(meant[0]):
+            raise WeLoomError(f"{path}: there is no setting {name}. Did you mean {meant[0]}?")
 
 
 def _quote_literally(found: re.Match[str]) -> str:

@@ -14,6 +14,7 @@ from weloom_pipeline.settings import load_settings
         "  weloom_owner_name = 知遥\u3000\n",
         "export WELOOM_OWNER_NAME='知遥'  # me\r",
         "WELOOM_OWNER_NAME=“知遥”\n",
+        "WELOOM_OWNER_NAME=知遥、\nWELOOM_OWNER_NAME2=spare\nOPENAI_API_KEY=another-programs",
     ],
 )
 def test_spellings_of_a_setting(tmp_path, text):
@@ -35,6 +36,7 @@ def test_a_windows_path_holds_no_escapes(tmp_path, quote):
         (".env", "AI_MODEL=m\n\ufeffWELOOM_OWNER_NAME=知遥\n".encode(), "line 2"),
         (".env", "AI_MODEL=m".encode("utf-16"), "not UTF-8"),
         (".env", b"WELOOM_WHATSAPP_DATE_ORDER=day", "WELOOM_WHATSAPP_DATE_ORDER=day is not valid"),
+        (".env", b"WELOOM_MEMORY_USE_MODLE=false", "Did you mean WELOOM_MEMORY_USE_MODEL"),
         (".env.txt", b"AI_MODEL=m", "Rename"),
     ],
 )
