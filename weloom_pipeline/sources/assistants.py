@@ -1,5 +1,6 @@
 """What ChatGPT, Claude and DeepSeek share: a conversation is a chat between the owner and one contact."""
 
+import zlib
 from collections.abc import Iterator, Mapping, Sequence
 
 from msgspec import Raw, Struct
@@ -36,8 +37,11 @@ def conversation(
         return
     # A turn with no time borrows its neighbour's, and none may sort before the one it answers.
     time = next((turn.time for turn in turns if turn.time), began)
-    if not (chat_id := as_id(source_id) or as_id(began or time)):
-        raise BadExport("a conversation has neither an id nor a time, so it cannot be told from others")
+    if not (chat_id := as_id(source_id)):
+        if not time:
+            raise BadExport("a conversation has neither an id nor a time, so it cannot be told from others")
+        # Two may begin in one second, and a title can change. Sixteen bits are too few to give the words away.
+        chat_id = f"{began or time}-{zlib.crc32(turns[0].text.encode()) & 0xFFFF:04x}"
     name = str(title or "").strip() or assistant
     chat = Chat(platform=assistant.lower(), name=name, is_group=False, source_id=chat_id, is_topic=True)
     rows = []

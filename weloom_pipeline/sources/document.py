@@ -67,12 +67,12 @@ class Document:
             cursor.finish()
 
     def items(self, kind: type[T]) -> Iterator[T]:
-        """The items of a top-level list; or the top-level object, where someone saved one item alone."""
+        """The items of a top-level list; or the top-level objects, where they were saved alone or one a line."""
         with cursor_on(self.file) as cursor:
             if cursor.peek() == b"[":
                 for records, _ in cursor.blocks(kind):
                     yield from records
-            else:
+            while cursor.peek() == b"{":
                 yield cursor.read(kind)
             cursor.finish()
 

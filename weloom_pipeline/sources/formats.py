@@ -90,6 +90,8 @@ def _format_of(document: Document) -> str:
         raise NotAChat(str(error)) from None
     if not document.opening.strip():
         raise NotAChat("the file is empty")
+    if document.raw("format").startswith(b'"weloom-'):
+        raise NotAChat("it is a copy of a WeLoom archive; use `weloom restore` in an empty folder")
     if qq.is_chunk(document):
         raise NotAChat("it is one chunk of a QQ export; import the folder that holds its manifest.json")
     if document.opening.lstrip().startswith((b"{", b"[")):

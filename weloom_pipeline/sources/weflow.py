@@ -1,4 +1,4 @@
-"""WeFlow and EchoTrace (WeChat): one JSON file a chat, with `session` and `messages`."""
+"""WeFlow and EchoTrace (WeChat): one JSON file a chat, with `messages` and a `session` or, from the API, `talker`."""
 
 from collections.abc import Iterator
 from functools import cache
@@ -49,13 +49,14 @@ class Record(Struct, gc=False, rename="camel"):
     sender_username: Loose = None
     sender_display_name: Loose = None
     platform_message_id: Loose = None
+    server_id: Loose = None
     reply_to_message_id: Loose = None
     quoted_content: Loose = None
     senderID: Loose = None
 
 
 def recognises(document: Document) -> bool:
-    return document.has("messages") and document.raw("session").startswith(b"{")
+    return document.has("messages") and (document.raw("session").startswith(b"{") or document.has("talker"))
 
 
 def read(document: Document, settings: Settings) -> Iterator[Part]:
@@ -89,7 +90,8 @@ def read(document: Document, settings: Settings) -> Iterator[Part]:
                 record.senderID, record.sender_username, record.sender_display_name, record.is_send,
                 record.local_type, record.type,
             )  # fmt: skip
-            time, source_id, content = record.create_time, record.platform_message_id, record.content
+            time, content = record.create_time, record.content
+            source_id = record.platform_message_id or record.server_id
             row = Row(
                 time if type(time) is int and 0 < time < LAST_TIME else as_time(time, zone),
                 sender,
@@ -112,7 +114,7 @@ def read(document: Document, settings: Settings) -> Iterator[Part]:
 
 
 def _chat_of(document: Document) -> Chat:
-    session = document.field("session", Session) or Session()
+    session = document.field("session", Session) or Session(wxid=document.field("talker", str))
     if not (wxid := as_id(session.wxid)):
         raise BadExport("its session has no wxid, so the chat cannot be told from others")
     names = [str(name) for name in (session.display_name, session.remark, session.nickname) if name]

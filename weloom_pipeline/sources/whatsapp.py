@@ -26,8 +26,6 @@ _TITLE = re.compile(
 )
 _COPY_MARK = re.compile(r"(?: ?\(\d\d?\)| - (?:副本|copy)| copy|的副本| 副本)+$", re.IGNORECASE)
 _SENDER = re.compile(r"([^\n]{1,100}?):(?:[ \u00a0]|$)")
-# A subject in quotation marks may hold a colon, as in: Ann changed the subject to "Plan: May".
-_OPEN_QUOTATION = re.compile(r'^[^"]*"[^"]*$|“[^”]*$|「[^」]*$')
 _INVISIBLE = re.compile("[\u200e\u200f\u202a-\u202e\u2066-\u2069]|^~[ \u202f]")
 _DELETED = re.compile(
     r"(?:This message was deleted|You deleted this message|[这此]条?消息已被?删除|[你您]已?删除了?[这此]条?消息"
@@ -35,7 +33,7 @@ _DELETED = re.compile(
 )
 _PLACEHOLDER = re.compile(
     r"null|<[^<>\n]*(?:omitted|attached:|省略|忽略|略去|附件[:：]|已附加|omitid|omis|ausgeschlossen|oculta|Anhang:)[^<>\n]*>"
-    r"|(?:image|video|audio|sticker|GIF|document|Contact card|video note) omitted"
+    r"|(?:image|video|audio|sticker|GIF|document|Contact card|video note) omitted|Missed (?:voice|video) call"
     r"|(?:图片|图像|照片|视频|音频|贴图|文档|圖片|影片|音訊|貼圖|文件|GIF ?)已?(?:省略|忽略|略去)"
     r"|\S[^\n]{0,200}\.\w{2,5} ?"
     r"[(（](?:file attached|文件附件|附件檔案|已附加文件|Datei angehängt|archivo adjunto)[)）]"
@@ -106,7 +104,10 @@ def _messages(
 
 @lru_cache(maxsize=4096)
 def _name_in(written: str) -> str | None:
-    return None if _OPEN_QUOTATION.search(written) else " ".join(_INVISIBLE.sub("", written).split()) or None
+    """None where the colon stands inside quotation marks, as in: Ann changed the subject to "Plan: May"."""
+    if written.count('"') % 2 or re.search("“[^”]*$|「[^」]*$", written):
+        return None
+    return " ".join(_INVISIBLE.sub("", written).split()) or None
 
 
 def _row(time: int, text: str, start: int, is_ios: bool) -> Row:

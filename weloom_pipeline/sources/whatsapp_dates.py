@@ -39,7 +39,9 @@ def settle_dates(written: Iterable[str], setting: str | None) -> dict[str, date]
         raise BadExport("its dates fit no one order of day, month and year; export the chat again")
     if setting in readings:
         return readings[setting]
-    if len(readings) > 1 and "ymd" in readings and not _may_open_with_year(readings):
+    # Nearly every `15/04/25` ends with its year. That is in doubt only if the chat would leap about less year-first.
+    leaps = {order: _days_crossed(reading.values()) for order, reading in readings.items()}
+    if "ymd" in leaps and any(days <= leaps["ymd"] for order, days in leaps.items() if order != "ymd"):
         del readings["ymd"]
     first, *others = readings.values()
     if any(other != first for other in others):
@@ -80,7 +82,5 @@ def _as_date(text: str, order: str) -> date | None:
         return None
 
 
-def _may_open_with_year(readings: dict[str, dict[str, date]]) -> bool:
-    """Nearly every `15/04/25` is day-first. It is in doubt only when that reading leaps a year at each step."""
-    days = list(next(iter(readings.values())).values())
-    return len(days) > 1 and sum(a.year != b.year for a, b in pairwise(days)) > max(1, len(days) / 2)
+def _days_crossed(days: Iterable[date]) -> int:
+    return sum(abs(later - earlier).days for earlier, later in pairwise(days))

@@ -222,7 +222,13 @@ class _Resolver:
         is_mirrored = not session.is_group and contact != session.source_account_id and contact in self._party(session)
         if not is_mirrored and seen.exporter != session.source_account_id:
             session.exporter_id = session.exporter_id or seen.exporter
-        if not is_mirrored and (seen.last_time, chat.name) > (session.last_time, session.display_name):
+        # An export that has no name for the chat, as after an account is deleted, calls it by its id.
+        is_titled, was_titled = (
+            chat.has_only_names or not title.endswith(session.source_account_id)
+            for title in (chat.name, session.display_name)
+        )
+        is_better = (is_titled, seen.last_time, chat.name) > (was_titled, session.last_time, session.display_name)
+        if is_better and not is_mirrored:
             session.last_time, session.display_name = seen.last_time, chat.name
         exporters = self.exporters[chat_id]
         if chat.id_scope is not IdScope.CHAT and (is_mirrored or (seen.exporter and exporters - {seen.exporter})):
@@ -236,7 +242,8 @@ class _Resolver:
             self.found.account_of[seen.number, speaker.sender] = account.account_id
         if contact and self._names_contact(seen):
             is_self = False if any(speaker.is_self is not None for speaker in seen.speakers) else None
-            self._member(session, contact, is_self, [chat.name, *chat.other_names], _TITLE_RANK + seen.last_time)
+            rank = _TITLE_RANK + seen.last_time if is_titled else 0
+            self._member(session, contact, is_self, [chat.name, *chat.other_names], rank)
         self._enter(session)
         if chat.former_id and not is_mirrored:
             self.index[chat.platform, "id", chat.former_id][chat_id] = session

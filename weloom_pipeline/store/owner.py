@@ -27,6 +27,8 @@ class _Seat(Struct):
     marked_self: bool
     marked_other: bool
     is_private: bool
+    is_unnamed: bool
+    """The stand-in for an exporter whom the rows mark but do not name."""
 
 
 class _Evidence:
@@ -50,8 +52,8 @@ class _Evidence:
                 self.names[account].add(name)
 
         seats = f"""
-            select chat_id, account_id, marked_self, marked_other, session_type = 'private'
-            from members join sessions using (chat_id) where {_AMONG}"""
+            select chat_id, account_id, marked_self, marked_other, session_type = 'private', source_id = 'self'
+            from members join sessions using (chat_id) join accounts using (account_id) where {_AMONG}"""
         self.chats: dict[int, list[_Seat]] = defaultdict(list)
         self.chats_of: dict[int, set[int]] = defaultdict(set)
         for chat_id, *seat in rows(db, seats, json.dumps(list((own | self.named | self.names.keys()) - self.refused))):
@@ -69,9 +71,8 @@ class _Evidence:
         for seats in self.chats.values():
             for seat, rival in permutations(seats, 2):
                 account, other = seat.account_id, rival.account_id
-                are_one_speaker = (
-                    seat.marked_self and rival.marked_self and not (seat.marked_other or rival.marked_other)
-                )
+                may_be_one = (seat.marked_self and rival.marked_self) or seat.is_unnamed or rival.is_unnamed
+                are_one_speaker = may_be_one and not (seat.marked_other or rival.marked_other)
                 if account not in self.candidates or account in self.chosen or are_one_speaker:
                     continue
                 if other in self.candidates:

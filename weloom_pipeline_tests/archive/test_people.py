@@ -130,3 +130,10 @@ def test_namesakes_of_the_owner_are_not_the_owner(home):
     assert own_words(home) == {"真巧"} and "qq:u_1" in questions(home)
     people.choose_owner(home.settings, accounts(home, "u_2"), is_owner=False)
     assert (own_words(home), questions(home)) == ({"真巧", "u_1"}, "")
+
+
+def test_rows_that_lack_the_marker_or_the_sender_raise_no_doubt(home):
+    home.add_chat("林晚", LINES)
+    home.add_chat("阿岚", [("me", "无名", {"senderUsername": None}), ("me", "无标记", {"isSend": None})])
+    home.build()
+    assert (own_words(home), questions(home)) == ({"我住在苏州", "无名", "无标记"}, "")

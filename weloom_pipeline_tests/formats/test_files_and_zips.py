@@ -214,3 +214,8 @@ def test_what_is_past_a_limit_is_refused_under_a_memory_cap(home):
         "128 MB",
         "250 ti",
     ]
+
+
+def test_a_copy_of_the_archive_is_sent_to_restore(home):
+    with pytest.raises(BadExport, match="weloom restore"):
+        read(home, '{"format":"weloom-archive","version":1}\n{"_type":"@end"}\n', "all.jsonl")

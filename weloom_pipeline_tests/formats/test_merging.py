@@ -253,3 +253,20 @@ def test_copies_that_read_differently_meet_even_at_the_edge_of_their_exports(hom
         home.write(f"{name}/WhatsApp Chat with 阿岚.txt", whatsapp(run))
     home.build()
     assert said_by_chat(home) == {"wechat": ["去吗", "行[引用 知遥：去吗]", "好"], "whatsapp": ["去吗", "行", "好"]}
+
+
+@pytest.mark.parametrize("step", [1, -1])
+def test_a_later_export_with_no_name_for_the_contact_keeps_the_known_one(home, step):
+    said = talk("lan: 在吗", "me: 在", "lan: 我到了")
+    deleted, from_api = telegram(said) | {"name": None}, weflow(said)
+    del from_api["session"]
+    for row in deleted["messages"]:
+        row["from"] = None
+    for row in from_api["messages"]:
+        row |= {"serverId": row.pop("platformMessageId"), "senderDisplayName": None}
+    files = [("a.json", telegram(said[:2])), ("b.json", weflow(said[:2]))]
+    files += [("c.json", deleted), ("d.json", from_api | {"talker": "wxid_lan"})]
+    import_all(home, files[::step], apart=True)
+    assert home.sql("select display_name, message_count from sessions") == [(NAMES["lan"], 3)] * 2
+    assert home.sql("select name from people where not is_owner") == [(NAMES["lan"],)] * 2
+    assert home.sql("select count(*) from messages where source_id is null") == [(0,)]

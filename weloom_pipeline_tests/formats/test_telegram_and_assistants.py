@@ -12,6 +12,7 @@ from weloom_pipeline_tests.formats.exports import (
     claude,
     deepseek,
     iso,
+    lines,
     read,
     readable,
     talk,
@@ -139,3 +140,16 @@ def test_an_assistant_is_one_contact_with_a_session_a_conversation(home):
         ("DeepSeek",),
     ]
     assert home.sql("select count(*) from messages where is_self") == [(11,)]
+
+
+def test_conversations_with_no_id_that_begin_in_one_second_stay_apart(home):
+    exports = [deepseek(said) | {"id": None} for said in (TALK, talk("me: 几点日落", "lan: 六点"))]
+    home.write("conversations.json", exports)
+    home.write("later.json", [export | {"title": "改了名"} for export in exports])
+    home.build()
+    assert home.sql("select message_count from sessions order by 1") == [(2,), (4,)]
+
+
+def test_conversations_saved_one_a_line(home):
+    chats, rows = read(home, lines([claude(TALK), claude(TALK, "c2")]), "conversations.jsonl")
+    assert (len(chats), readable(rows)) == (2, WORDS * 2)

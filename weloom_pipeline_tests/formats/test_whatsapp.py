@@ -48,10 +48,22 @@ def test_one_late_date_settles_the_order_and_beats_the_setting(home):
     assert clocks(home, "6/4/25, 08:15 - Omar: a\n6/14/25, 08:15 - Omar: b\n")[0] == "2025-06-04 08:15:00"
 
 
-@pytest.mark.parametrize("dates", [("6/4/25", "6/5/25"), ("25/06/14", "25/06/15", "25/06/17")])
+@pytest.mark.parametrize("dates", [("6/4/25", "6/5/25"), ("25/06/14", "25/06/15"), ("24/12/20", "25/01/13")])
 def test_an_order_in_doubt_is_never_guessed(home, dates):
     with pytest.raises(BadExport, match="WELOOM_WHATSAPP_DATE_ORDER"):
         clocks(home, "".join(f"{date}, 08:15 - Omar: a\n" for date in dates))
+
+
+@pytest.mark.parametrize("dates", [("30/12/24", "13/01/25"), ("14/06/23", "15/06/24", "20/07/25")])
+def test_a_day_first_chat_may_span_years(home, dates):
+    found = clocks(home, "".join(f"{date}, 08:15 - Omar: a\n" for date in dates))
+    assert [clock[2:4] for clock in found] == [date[-2:] for date in dates]
+
+
+def test_a_colon_inside_a_notices_quotation_marks_makes_no_sender(home):
+    said = ['Omar changed the subject from "a" to "b: c"', 'Omar "O" Ali: hi']
+    _, rows = read(home, "".join(f"6/14/25, 8:15 - {text}\n" for text in said), NAME)
+    assert [row.sender for row in rows] == [None, 'Omar "O" Ali']
 
 
 def test_a_refused_file_gets_another_try_when_the_setting_is_given(home):
