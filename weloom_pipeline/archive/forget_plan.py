@@ -1,7 +1,5 @@
 """Work out what a `forget` takes away, and tell the user beforehand. Nothing here writes."""
 
-import json
-from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Literal
@@ -9,14 +7,13 @@ from typing import Any, Literal
 from msgspec import Struct
 
 from weloom_pipeline.archive.copies import copies_elsewhere, exports_in_storage
+from weloom_pipeline.archive.id_lists import AMONG, column
 from weloom_pipeline.errors import NotFound, WeLoomError
 from weloom_pipeline.settings import Settings
 from weloom_pipeline.stages.quoting import Reply, find_quoting
 from weloom_pipeline.store.people import get_person
 from weloom_pipeline.store.record import Connection, rows, snapshot
 from weloom_pipeline.vocabulary import OWNER
-
-AMONG = "in (select value from json_each(?1))"
 
 
 class Target(Struct, frozen=True):
@@ -62,11 +59,6 @@ class Plan:
     @property
     def single_messages(self) -> list[int]:
         return [message_id for message_ids in self.messages.values() for message_id in message_ids]
-
-
-def column(db: Connection, statement: str, *lists: Iterable[object]) -> list[Any]:
-    """The first column of a statement whose parameters are lists."""
-    return [row[0] for row in db.execute(statement, [json.dumps(list(items)) for items in lists])]
 
 
 def check_target(db: Connection, target: Target) -> None:

@@ -7,7 +7,8 @@ import json
 import time
 
 from weloom_pipeline.archive.copies import exports_in_storage
-from weloom_pipeline.archive.forget_plan import AMONG, Plan, Preview, Target, check_target, column, describe, make_plan
+from weloom_pipeline.archive.forget_plan import Plan, Preview, Target, check_target, describe, make_plan
+from weloom_pipeline.archive.id_lists import AMONG, column
 from weloom_pipeline.archive.run_history import forget_in_runs
 from weloom_pipeline.archive.scrubbing import scrub
 from weloom_pipeline.progress import Progress, silent

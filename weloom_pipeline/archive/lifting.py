@@ -4,7 +4,7 @@ import json
 
 from msgspec import Struct
 
-from weloom_pipeline.archive.forget_plan import AMONG, column
+from weloom_pipeline.archive.id_lists import AMONG, column
 from weloom_pipeline.errors import NotFound, WeLoomError
 from weloom_pipeline.settings import Settings
 from weloom_pipeline.store import forgotten as keys

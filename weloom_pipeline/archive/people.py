@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 
 from weloom_pipeline.archive.forgetting import finish_forgetting
+from weloom_pipeline.archive.id_lists import AMONG
 from weloom_pipeline.errors import NotFound, WeLoomError
 from weloom_pipeline.memory.attribution import follow_links
 from weloom_pipeline.progress import Progress, silent
@@ -16,7 +17,6 @@ from weloom_pipeline.store.record import Connection, bump_revision, opened, rows
 from weloom_pipeline.vocabulary import OWNER
 
 LONGEST_ALIAS = 100
-_AMONG = "account_id in (select value from json_each(?1))"
 
 
 def link(settings: Settings, person_ids: Sequence[int], progress: Progress = silent) -> Person:
@@ -29,7 +29,7 @@ def link(settings: Settings, person_ids: Sequence[int], progress: Progress = sil
         if OWNER in people:
             _choose(db, accounts, True)
             return get_person(db, OWNER)
-        statement = f"update accounts set linked_to = nullif(?2, account_id) where {_AMONG}"
+        statement = f"update accounts set linked_to = nullif(?2, account_id) where account_id {AMONG}"
         db.execute(statement, (json.dumps(accounts), people[0]))
         return get_person(db, people[0])
 
@@ -72,7 +72,8 @@ def add_alias(settings: Settings, person_id: int, alias: str) -> Person:
 def remove_alias(settings: Settings, person_id: int, alias: str) -> Person:
     with _changing(settings) as db:
         person = get_person(db, person_id)
-        statement = f"delete from account_names where {_AMONG} and is_alias and name = ?2 collate nocase returning 1"
+        statement = f"""delete from account_names
+            where account_id {AMONG} and is_alias and name = ?2 collate nocase returning 1"""
         if not rows(db, statement, json.dumps(accounts_of(db, person.person_id)), " ".join(alias.split())):
             raise NotFound(f"{person.name} has no alias {alias}. See `weloom people show p{person.person_id}`.")
         return person
@@ -107,8 +108,9 @@ def _changing(settings: Settings, progress: Progress = silent) -> Iterator[Conne
             settle_owner(db, settings.owner_names)
             follow_links(db, settings, dict(before))
             moved = before ^ set(rows(db, who))
+            their_chats = f"select chat_id from members where account_id {AMONG}"
             db.execute(
-                f"update sessions set revision = ?2 where chat_id in (select chat_id from members where {_AMONG})",
+                f"update sessions set revision = ?2 where chat_id in ({their_chats})",
                 (json.dumps([account for account, _ in moved]), bump_revision(db)),
             )
             changes_owner = any(person_id == OWNER for _, person_id in moved)

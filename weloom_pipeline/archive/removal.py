@@ -6,7 +6,8 @@ from itertools import chain
 import numpy as np
 from msgspec import structs
 
-from weloom_pipeline.archive.forget_plan import AMONG, Plan, Target, column
+from weloom_pipeline.archive.forget_plan import Plan, Target
+from weloom_pipeline.archive.id_lists import AMONG, change, column
 from weloom_pipeline.archive.tombstones import bury
 from weloom_pipeline.memory import forgetting as memory
 from weloom_pipeline.reports import forgetting as reports
@@ -29,17 +30,17 @@ def remove(db: Connection, settings: Settings, number: int, target: Target, plan
     bury(db, number, target, plan, sorted({*plan.quoting, *masked}))
     _retire_from_index(db, plan)
     _blank_originals(db, plan)
-    statement = f"""update message_rows set content = coalesce(words, content), words = null, quoted = null,
+    unquote = f"""update message_rows set content = coalesce(words, content), words = null, quoted = null,
         clean_quoted = null, raw_ref = null where message_id {AMONG}"""
-    column(db, statement, plan.quoting)
-    column(db, f"update message_rows set words = clean_text where message_id {AMONG}", masked)
-    column(db, f"delete from message_rows where message_id {AMONG}", singles)
+    change(db, unquote, plan.quoting)
+    change(db, f"update message_rows set words = clean_text where message_id {AMONG}", masked)
+    change(db, f"delete from message_rows where message_id {AMONG}", singles)
 
     _withhold_exports(db, plan)
     for table in ("message_rows", "stale_weeks", "members", "chat_partitions", "sessions"):
-        column(db, f"delete from {table} where chat_id {AMONG}", plan.whole_chats)
+        change(db, f"delete from {table} where chat_id {AMONG}", plan.whole_chats)
     for table in ("members", "account_names", "accounts"):
-        column(db, f"delete from {table} where account_id {AMONG}", plan.accounts)
+        change(db, f"delete from {table} where account_id {AMONG}", plan.accounts)
     db.execute(
         """delete from unindexed_messages
         where not exists (select 1 from message_rows m where m.message_id = unindexed_messages.message_id)"""
@@ -78,11 +79,11 @@ def _retire_from_index(db: Connection, plan: Plan) -> None:
     singles = plan.single_messages
     statement = f"""insert or ignore into stale_weeks
         select chat_id, (create_time - {WEEK_START - WEEK}) / {WEEK} - 1 from message_rows where message_id {AMONG}"""
-    column(db, statement, singles + plan.quoting)
+    change(db, statement, singles + plan.quoting)
     index = segments.load_index(db, ("message_id", "chat_id", "create_time"))
     is_gone = np.isin(index["chat_id"], plan.whole_chats) | np.isin(index["message_id"], singles)
     holding = [segment_id for segment_id, span in index.segments.items() if is_gone[span].any()]
-    column(db, f"update segments set must_purge = 1 where segment_id {AMONG}", holding)
+    change(db, f"update segments set must_purge = 1 where segment_id {AMONG}", holding)
     weeks = np.unique(segments.live_weeks(index)[is_gone & index.is_live])
     del index
     segments.retire_weeks(db, weeks)
@@ -107,8 +108,8 @@ def _blank_originals(db: Connection, plan: Plan) -> None:
 
 def _withhold_exports(db: Connection, plan: Plan) -> None:
     statement = f"insert or ignore into withheld_exports select digest from export_chats where chat_id {AMONG}"
-    column(db, statement, plan.touched_chats)
-    column(db, f"delete from export_chats where chat_id {AMONG}", plan.whole_chats)
+    change(db, statement, plan.touched_chats)
+    change(db, f"delete from export_chats where chat_id {AMONG}", plan.whole_chats)
     for (path,) in rows(db, f"select path from import_files where digest in ({WHOLLY_FORGOTTEN_EXPORTS})"):
         db.execute("update or replace import_files set path = ? where path = ?", (hidden_path(path), path))
 
@@ -117,7 +118,7 @@ def _recount(db: Connection, chat_ids: list[int], revision: int) -> None:
     tally = "(message_count, first_time, last_time)"
     totals = f"""select chat_id, account_id, count(*), min(create_time), max(create_time)
         from message_rows where chat_id {AMONG} group by 1, 2"""
-    column(db, f"update members set {tally} = (0, null, null) where chat_id {AMONG}", chat_ids)
+    change(db, f"update members set {tally} = (0, null, null) where chat_id {AMONG}", chat_ids)
     db.executemany(
         f"update members set {tally} = (?3, ?4, ?5) where chat_id = ?1 and account_id = ?2",
         rows(db, totals, str(chat_ids)),
@@ -125,4 +126,4 @@ def _recount(db: Connection, chat_ids: list[int], revision: int) -> None:
     statement = f"""update sessions set revision = {revision}, {tally} = (
         select count(*), min(create_time), max(create_time) from message_rows m where m.chat_id = sessions.chat_id)
         where chat_id {AMONG}"""
-    column(db, statement, chat_ids)
+    change(db, statement, chat_ids)

@@ -20,7 +20,7 @@ from weloom_pipeline.archive.carried import (
     scratch_path,
 )
 from weloom_pipeline.archive.copies import note_copy
-from weloom_pipeline.archive.forget_plan import column
+from weloom_pipeline.archive.id_lists import column
 from weloom_pipeline.archive.open_form import unpack_archive
 from weloom_pipeline.archive.tables import blank_record, columns_by_table, is_record, quoted, replace_logic
 from weloom_pipeline.errors import WeLoomError

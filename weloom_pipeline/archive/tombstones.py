@@ -2,7 +2,8 @@
 
 from collections.abc import Iterator
 
-from weloom_pipeline.archive.forget_plan import AMONG, Plan, Target, column
+from weloom_pipeline.archive.forget_plan import Plan, Target
+from weloom_pipeline.archive.id_lists import AMONG, column
 from weloom_pipeline.stages.sightings import is_provisional
 from weloom_pipeline.store import forgotten as keys
 from weloom_pipeline.store.record import Connection, rows

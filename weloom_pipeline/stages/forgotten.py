@@ -4,7 +4,7 @@ import json
 from collections import defaultdict
 from dataclasses import dataclass, field
 from itertools import groupby
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import polars as pl
 
@@ -159,23 +159,25 @@ def _match(
     times = _chosen([tombstone.create_time for tombstone in tombstones])
     for row in work.staging.query(statement, chosen=times).iter_rows(named=True):
         seconds[row["create_time"]].append(row)
-    recorded = "select 1 from message_rows where chat_id = ? and create_time = ? and content is ?"
+
+    def has_its_text(row: dict[str, Any], tombstone: _Tombstone) -> bool:
+        return keys.check_of(row["content"]) == tombstone.content_check
+
+    def has_its_type(row: dict[str, Any], tombstone: _Tombstone) -> bool:
+        """Unless the row is another that the record holds, or typed text in a second that the export may have cut."""
+        recorded = "select 1 from message_rows where chat_id = ? and create_time = ? and content is ?"
+        return (
+            (sender_keys.get(row["sender"], 0), row["msg_type"]) == (tombstone.sender_key, tombstone.msg_type)
+            and not row["is_edge"]
+            and not value(work.db, recorded, chat_id, row["create_time"], row["content"])
+        )
+
     met = set(map(id, matched.values()))
-    for by_text in (True, False):
+    for is_alike in (has_its_text, has_its_type):
         for tombstone in tombstones:
             for row in seconds[tombstone.create_time]:
-                if id(tombstone) in met or row["raw_ref"] in matched or (tombstone.id_key and row["source_id"]):
-                    continue
-                if by_text:
-                    is_it = keys.check_of(row["content"]) == tombstone.content_check
-                else:
-                    is_it = (
-                        (sender_keys.get(row["sender"], 0), row["msg_type"])
-                        == (tombstone.sender_key, tombstone.msg_type)
-                        and not row["is_edge"]
-                        and not value(work.db, recorded, chat_id, row["create_time"], row["content"])
-                    )
-                if is_it:
+                is_taken = id(tombstone) in met or row["raw_ref"] in matched or (tombstone.id_key and row["source_id"])
+                if not is_taken and is_alike(row, tombstone):
                     matched[row["raw_ref"]] = tombstone
                     met.add(id(tombstone))
     return matched

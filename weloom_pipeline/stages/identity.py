@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterator
+from itertools import starmap
 
 from msgspec import Struct
 
@@ -36,6 +37,17 @@ class Session(Struct):
     @property
     def is_provisional(self) -> bool:
         return is_provisional(self.platform, self.source_account_id, self.is_group)
+
+    def is_title(self, name: str) -> bool:
+        """An export with no name for the chat, as after an account is deleted, calls it by its id."""
+        is_known_by_name = self.platform == "whatsapp" or self.source_account_id.startswith(BY_NAME)
+        return is_known_by_name or not name.endswith(self.source_account_id)
+
+    def offer_title(self, name: str, time: int) -> None:
+        """The latest real title stands, in whatever order the exports come."""
+        current = self.is_title(self.display_name), self.last_time, self.display_name
+        if (self.is_title(name), time, name) > current:
+            self.last_time, self.display_name = time, name
 
 
 class Account(Struct):
@@ -88,26 +100,33 @@ def resolve(work: Work, files: list[StagedFile], exports: list[StagedExport]) ->
 
 
 class _Resolver:
+    """Places each sighting in a session, known or new, and leaves the result in `found`."""
+
     def __init__(self, work: Work, sightings: list[Sighting]) -> None:
         self.work, self.sightings, self.found = work, sightings, Identities()
-        self.next_chat_id, self.next_account_id = (get_meta(work.db, f"next_{what}_id") for what in ("chat", "account"))
-        listed = rows(work.db, f"select {', '.join(Account.__struct_fields__)} from accounts")
-        self.accounts = {(row[1], row[2]): Account(*row) for row in listed}
+        self.next_chat_id = get_meta(work.db, "next_chat_id")
+        self.next_account_id = get_meta(work.db, "next_account_id")
+        listed = starmap(Account, rows(work.db, f"select {', '.join(Account.__struct_fields__)} from accounts"))
+        self.accounts = {(account.platform, account.source_id): account for account in listed}
         self.members: dict[int, set[str]] = defaultdict(set)
         self.exporters: dict[int, set[str]] = defaultdict(set)
         seats = "select chat_id, source_id, marked_self from members join accounts using (account_id)"
         for chat_id, account, is_marked_self in rows(work.db, seats):
             self.members[chat_id].add(account)
-            self.exporters[chat_id].update([account] if is_marked_self and account != SELF else [])
+            if is_marked_self and account != SELF:
+                self.exporters[chat_id].add(account)
         self.sessions: dict[int, Session] = {}
         self.session_ids: set[str] = set()
         self.index: dict[tuple[str, str, object], dict[int, Session]] = defaultdict(dict)
+        """Sessions by platform, kind of key ("id", "name" or "party") and key."""
         columns = ", ".join(Session.__struct_fields__[:-1])
         for row in rows(work.db, f"select {columns}, coalesce(last_time, 0) from sessions"):
             self._enter(Session(*row))
         self.recorded = set(self.sessions)
         self.foreign: set[int] = set()
+        """Exports made by another account than the one that first brought their chat."""
         self.renamed: dict[tuple[int, str], str] = {}
+        """By export and sender: the id of the account that the sender turned out to be."""
 
         self.echoes = line_up(work, [seen for seen in sightings if seen.chat.has_only_names])
         self.overlaps = self._overlaps()
@@ -219,22 +238,24 @@ class _Resolver:
         if chat.is_group:
             session.session_type = "group"
         contact = self._account_of(seen, session, source_id) if source_id else None
+        # The export was made at the other end of a private chat.
         is_mirrored = not session.is_group and contact != session.source_account_id and contact in self._party(session)
         if not is_mirrored and seen.exporter != session.source_account_id:
             session.exporter_id = session.exporter_id or seen.exporter
-        # An export that has no name for the chat, as after an account is deleted, calls it by its id.
-        is_titled, was_titled = (
-            chat.has_only_names or not title.endswith(session.source_account_id)
-            for title in (chat.name, session.display_name)
-        )
-        is_better = (is_titled, seen.last_time, chat.name) > (was_titled, session.last_time, session.display_name)
-        if is_better and not is_mirrored:
-            session.last_time, session.display_name = seen.last_time, chat.name
+        if not is_mirrored:
+            session.offer_title(chat.name, seen.last_time)
         exporters = self.exporters[chat_id]
         if chat.id_scope is not IdScope.CHAT and (is_mirrored or (seen.exporter and exporters - {seen.exporter})):
             self.foreign.add(seen.number)
-        exporters.update([seen.exporter] if seen.exporter else [])
+        if seen.exporter:
+            exporters.add(seen.exporter)
+        self._seat_members(seen, session, contact)
+        self._enter(session)
+        if chat.former_id and not is_mirrored:
+            self.index[chat.platform, "id", chat.former_id][chat_id] = session
 
+    def _seat_members(self, seen: Sighting, session: Session, contact: str | None) -> None:
+        chat = seen.chat
         for speaker in seen.speakers:
             sender = self.renamed[seen.number, speaker.sender] = self._account_of(seen, session, speaker.sender)
             names = [speaker.name, chat.members.get(speaker.sender)]
@@ -242,11 +263,8 @@ class _Resolver:
             self.found.account_of[seen.number, speaker.sender] = account.account_id
         if contact and self._names_contact(seen):
             is_self = False if any(speaker.is_self is not None for speaker in seen.speakers) else None
-            rank = _TITLE_RANK + seen.last_time if is_titled else 0
+            rank = _TITLE_RANK + seen.last_time if session.is_title(chat.name) else 0
             self._member(session, contact, is_self, [chat.name, *chat.other_names], rank)
-        self._enter(session)
-        if chat.former_id and not is_mirrored:
-            self.index[chat.platform, "id", chat.former_id][chat_id] = session
 
     @staticmethod
     def _names_contact(seen: Sighting) -> bool:

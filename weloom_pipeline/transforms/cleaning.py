@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 import polars as pl
 
-from weloom_pipeline.text.secrets import ASKS_FOR_SECRET, BARE_SECRET, MASK, SUSPECT, has_secret, mask_suspect
+from weloom_pipeline.text.secrets import ASKS_FOR_SECRET, BARE_SECRET, MASK, SUSPECT, mask_suspect
 from weloom_pipeline.transforms.columns import CLEANED
 from weloom_pipeline.vocabulary import LAST_KEPT_REASON, LAST_SPEECH_KIND, Kind, Reason, week_of
 
@@ -66,7 +66,7 @@ def clean(messages: pl.DataFrame) -> pl.DataFrame:
 
 def count_secrets(texts: pl.Series) -> int:
     """How many of these texts the secret filter would still change."""
-    return sum(map(has_secret, texts.filter(texts.str.contains(SUSPECT))))
+    return sum(mask_suspect(text) != text for text in texts.filter(texts.str.contains(SUSPECT)))
 
 
 def _where(texts: pl.Series, chosen: pl.Series, change: Callable[[pl.Series], pl.Series]) -> pl.Series:
