@@ -147,3 +147,11 @@ def test_both_languages_have_every_text_with_the_same_gaps():
     assert texts("en") == texts("zh")
     assert set(re.findall(r'\bt\("([^"]+)"', scripts)) <= texts("en").keys()
     assert not re.search(r"innerHTML|outerHTML|insertAdjacentHTML|document\.write", scripts)
+
+
+def test_each_reason_with_a_translation_is_one_that_the_server_gives():
+    sources = "".join(path.read_text(encoding="utf-8") for path in PAGE.parents[1].rglob("*.py"))
+    sources = re.sub(r'"\s+f?"', "", sources)
+    reasons = re.findall(r'^  "(.+?)": "', (PAGE / "text/zh-reasons.js").read_text(encoding="utf-8"), re.M)
+    assert reasons
+    assert [text for text in reasons if max(text.split("{}"), key=len).strip() not in sources] == []

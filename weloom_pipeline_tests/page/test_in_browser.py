@@ -1,6 +1,7 @@
 """The page as a person uses it, in real Chromium against the real server."""
 
 import json
+import re
 import shutil
 import threading
 from concurrent.futures import ThreadPoolExecutor
@@ -11,11 +12,10 @@ from playwright.sync_api import expect
 from weloom_pipeline.defs.instance import run_job
 from weloom_pipeline.sample.exports import write_exports
 from weloom_pipeline_tests.page.serving import HOSTILE, person_id, serving
-from weloom_pipeline_tests.support.browser import browser, opened_tab, tab  # noqa: F401
+from weloom_pipeline_tests.support.browser import opened_tab
 from weloom_pipeline_tests.support.home import Home, weflow_export
-from weloom_pipeline_tests.support.model import Reply, event, model  # noqa: F401
+from weloom_pipeline_tests.support.model import Reply, event
 
-# ruff: noqa: F811
 VIEWS = ("home", "chat", "people", "reports", "search", "memories")
 LONG_CHAT = 700
 
@@ -231,6 +231,31 @@ def test_two_accounts_are_linked_and_the_person_then_forgotten(site, tab):
     assert site.get("/archive/people", params={"name": "周屿"}).json()["total"] == 0
 
 
+def test_home_does_not_wait_for_the_estimate(site, tab):
+    tab.route("**/archive/analysis", lambda _: None)
+    tab.goto(str(site.base_url))
+    expect(tab.locator("[aria-busy]")).to_have_text("Checking the reports and working out the cost…")
+    expect(tab.locator("main a.row")).to_have_count(5)
+    tab.get_by_role("link", name="Read the main report").click()
+    expect(tab.locator(".prose")).to_be_visible()
+
+
+def test_the_servers_reasons_read_in_chinese(archive, browser):
+    archive.settings.data_dir.mkdir(exist_ok=True)
+    (archive.settings.data_dir / "cut.json").write_text(json.dumps(weflow_export("青", [("青", "好")]))[:99], "utf-8")
+    archive.add_chat("阿青", [("阿青", "周末去看海吧")])
+    archive.build()
+    with serving(archive.settings) as client, opened_tab(browser, locale="zh-CN") as page:
+        visit(page, client, "home")
+        expect(page.locator(".rejected span")).to_contain_text("文件不完整")
+        visit(page, client, "search")
+        page.get_by_role("searchbox").fill("2024年什么时候做的糖藕")
+        expect(page.locator(".facts")).to_contain_text("问时间")
+        assert not re.search("[a-z]{2}", page.locator(".facts").text_content())
+        page.goto(f"{client.base_url}/#/people/p999")
+        expect(page.locator(".failure").first).to_contain_text("没有 p999 这个人。详见")
+
+
 def test_a_chinese_phone_gets_chinese_views_that_fit_once_it_gives_the_token(archive, browser):
     archive.env["WELOOM_SERVER_TOKEN"] = "open-sesame-0123456789"
     phone = {"locale": "zh-TW", "viewport": {"width": 360, "height": 720}, "color_scheme": "dark"}
@@ -241,7 +266,7 @@ def test_a_chinese_phone_gets_chinese_views_that_fit_once_it_gives_the_token(arc
             page.locator(".modal input").fill(token)
             page.keyboard.press("Enter")
         expect(page.locator("h1")).to_have_text("沈知遥的记忆")
-        overflowing = """[...document.querySelectorAll("main *:not(.table *, .fields *)")]
+        overflowing = """[...document.querySelectorAll("main *:not(.table *)")]
             .filter((node) => node.getBoundingClientRect().right > innerWidth + 1).map((node) => node.className)"""
         for view in (*VIEWS, "people/p0"):
             visit(page, client, view)

@@ -1,7 +1,7 @@
 // The public HTTP API. Where the server wants a token, it is asked for once and kept for this tab.
 import { el } from "./dom.js";
 import { ask } from "./dialogs.js";
-import { t } from "./language.js";
+import { explained, t } from "./language.js";
 
 let askingForToken;
 
@@ -27,7 +27,7 @@ function withQuery(path, query = {}) {
 function failure(answer, status) {
   const detail = answer?.detail ?? answer?.error?.message;
   const text = Array.isArray(detail) ? detail.map((fault) => `${fault.loc.at(-1)}: ${fault.msg}`).join("; ") : detail;
-  return Object.assign(new Error(text || t("error.server", { status })), { status });
+  return Object.assign(new Error(text ? explained(text) : t("error.server", { status })), { status });
 }
 
 async function request(method, path, body, signal) {

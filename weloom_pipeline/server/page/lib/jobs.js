@@ -2,7 +2,7 @@
 import { get, send, upload } from "./api.js";
 import { ask, toast } from "./dialogs.js";
 import { el, fill, icon, iconButton, pause } from "./dom.js";
-import { t, term } from "./language.js";
+import { explained, t, term } from "./language.js";
 import { refresh } from "./route.js";
 
 const EXPORT = /\.(json|jsonl|ndjson|txt|zip)$/i;
@@ -22,7 +22,7 @@ function showOutcome(...content) {
 }
 
 export function rejection({ path, reason }) {
-  return el("li", el("b", { title: path }, path.split(/[\\/]/).at(-1)), el("span", reason));
+  return el("li", el("b", { title: path }, path.split(/[\\/]/).at(-1)), el("span", explained(reason)));
 }
 
 async function follow(job) {
@@ -31,7 +31,7 @@ async function follow(job) {
     await pause(250);
   }
   const rejected = job.rejected_files.length > 0 && el("ul.rejected", job.rejected_files.map(rejection));
-  if (job.state === "failed") showOutcome(el("b", t("job.failed")), el("p", job.error), rejected);
+  if (job.state === "failed") showOutcome(el("b", t("job.failed")), el("p", explained(job.error)), rejected);
   else if (job.name === "analyze") showOutcome(el("b", t("job.analyzed")));
   else {
     const known = job.duplicate > 0 && el("p", t("job.known", { n: job.duplicate }));

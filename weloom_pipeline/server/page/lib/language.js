@@ -1,5 +1,6 @@
 // Words, numbers and times in the reader's language. Times are in the archive's zone, as they are in its reports.
 import en from "../text/en.js";
+import zhReasons from "../text/zh-reasons.js";
 import zh from "../text/zh.js";
 
 const preferred = navigator.languages.find((tag) => /^(zh|en)\b/.test(tag)) ?? "en";
@@ -23,6 +24,14 @@ export function t(key, values = {}) {
 
 /** For terms that the server names: one this page does not know is shown as it came. */
 export const term = (group, name) => texts[`${group}.${name}`] ?? name ?? "";
+
+const translations = Object.entries(language === "zh" ? zhReasons : {}).map(([english, chinese]) => {
+  const literal = english.replace(/[.?()]/g, "\\$&");
+  return [new RegExp(`${literal.replace(/^\{\}/, "([\\w.:-]+)").replaceAll("{}", "(.+?)")} ?`, "g"), chinese];
+});
+
+/** A reason that the server gave, with the sentences that this page knows in the reader's language. */
+export const explained = (reason) => translations.reduce((text, pair) => text.replace(...pair), reason);
 
 export const number = (value, options) => value.toLocaleString(locale, options);
 export const compact = (value) => number(value, { notation: "compact", maximumFractionDigits: 1 });

@@ -3,7 +3,7 @@ import { events, get, send } from "../lib/api.js";
 import { ask, empty, load, paged } from "../lib/dialogs.js";
 import { OWNER, dateField, picker } from "../lib/directory.js";
 import { avatar, el, fill, icon, iconButton, pause } from "../lib/dom.js";
-import { day, moment, t } from "../lib/language.js";
+import { day, explained, moment, t } from "../lib/language.js";
 import { currentRoute, go, refresh, rename } from "../lib/route.js";
 import { bubbleLine, exchangeLines, grounds, typingLine } from "./exchange.js";
 import { twinIntroduction } from "./twin.js";
@@ -170,7 +170,7 @@ class Messenger {
           fill(answer);
           lastShown = 0;
         } else if (event.type === "corrected") add(el("p.divider", t("chat.corrected")));
-        else if (event.type === "error") throw new Error(event.message);
+        else if (event.type === "error") throw new Error(explained(event.message));
         else if (event.type === "done") {
           add(grounds(event.exchange, this.name));
           if (this.reply === reply) this.saved(event.exchange.conversation_id);

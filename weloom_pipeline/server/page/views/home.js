@@ -4,7 +4,7 @@ import { ask, load } from "../lib/dialogs.js";
 import { directoryLink } from "../lib/directory.js";
 import { el, icon } from "../lib/dom.js";
 import { importFiles, rejection, startJob } from "../lib/jobs.js";
-import { compact, duration, moment, money, month, number, t, term } from "../lib/language.js";
+import { compact, duration, explained, moment, money, month, number, t, term } from "../lib/language.js";
 
 export default async function home(_, archive) {
   const waiting = load(el(".contents"), attention);
@@ -19,7 +19,7 @@ export default async function home(_, archive) {
   const cards = el(
     ".grid",
     card(t("home.people"), load(el(".rows"), closest)),
-    card(t("home.reports"), load(el("div"), analysis)),
+    reportsCard(),
     card(t("home.files"), load(el("div"), files)),
     el(".column-of-cards", dropZone(), pipeline(archive)),
   );
@@ -39,7 +39,7 @@ async function attention() {
   const build = el("button.primary", { onclick: () => startJob("build") }, t("home.build"));
   return [
     isStale && el("section.card.notice.inline", el("p", fresh ? t("home.new_files", { n: fresh }) : t("home.stale")), build),
-    questions.length > 0 && el("section.card.notice", el("h3", t("home.questions")), questions.map((text) => el("p", text))),
+    questions.length > 0 && el("section.card.notice", el("h3", t("home.questions")), questions.map((text) => el("p", explained(text)))),
     rejected.length > 0 &&
       el("section.card.notice", el("h3", t("job.rejected", { n })), el("ul.rejected", rejected.map(rejection))),
   ];
@@ -52,6 +52,12 @@ async function files() {
     return el("li.lines", el("b", { title: path }, path.split(/[\\/]/).at(-1)), el("small", about));
   };
   return [el("ul.files", latest.map(line)), el("p.hint", t("home.files.total", { n: total }))];
+}
+
+/** Pricing a large archive takes a while, and nothing else here waits for it. */
+function reportsCard() {
+  const state = load(el("div", el("p.hint", t("estimate.waiting"))), analysis);
+  return card(t("home.reports"), state, el(".actions", el("a.button", { href: "#/reports" }, t("home.read"))));
 }
 
 async function analysis() {
@@ -80,11 +86,7 @@ async function analysis() {
     isBehind ? [names("missing", missing), names("stale", stale), names("failed", failed)] : el("p.state.good", t("home.reports.fresh")),
     estimate.calls > 0 && [el("p.hint", t(estimate.has_model ? "estimate.next" : "estimate.would")), figures],
     estimate.has_model && estimate.is_over_budget && el("p.hint.warning", t("estimate.over", { n: estimate.budget_tokens })),
-    el(
-      ".actions",
-      hasWork && el("button.primary", { onclick: write }, t(estimate.has_model ? "home.analyze" : "home.analyze.local")),
-      el("a.button", { href: "#/reports" }, t("home.read")),
-    ),
+    hasWork && el(".actions", el("button.primary", { onclick: write }, t(estimate.has_model ? "home.analyze" : "home.analyze.local"))),
   ];
 }
 

@@ -3,7 +3,7 @@ import { get, send } from "../lib/api.js";
 import { citation } from "../lib/citations.js";
 import { ask, empty, load, modal, paged, tabs, toast } from "../lib/dialogs.js";
 import { el, fill, onTyping } from "../lib/dom.js";
-import { day, moment, percent, t, term } from "../lib/language.js";
+import { clock, day, moment, percent, t, term } from "../lib/language.js";
 
 const KINDS = ["fact", "preference", "event", "task", "habit", "summary"];
 const DOMAINS = ["personal", "family", "work"];
@@ -93,16 +93,18 @@ function validity({ valid_from: from, valid_until: until }) {
   return until ? `${day(from)} – ${day(until)}` : t("memory.since", { day: day(from) });
 }
 
+const when = (time) => (clock(time) === "00:00" ? day(time) : moment(time));
+
 function quotes(memory) {
   const others = memory.evidence.filter(({ quote }) => !memory.text.includes(quote));
   return others.slice(0, 5).map(({ quote, message_id: id }) => el("blockquote", quote, id && citation(id)));
 }
 
 /** The text, and then any quote that it does not simply repeat. */
-function statement(memory) {
+function statement(memory, words = memory.text) {
   const repeated = memory.evidence.filter(({ quote, message_id: id }) => id && memory.text.includes(quote));
   const sources = repeated.slice(0, 5).map(({ message_id: id }) => citation(id));
-  return [el("p.statement", el("span.words", memory.text), sources), quotes(memory)];
+  return [el("p.statement", el("span.words", words), sources), quotes(memory)];
 }
 
 /** A subject is `user` or `p12`, or a relative of theirs, whom the memory's text names. */
@@ -119,8 +121,7 @@ function memoryCard(memory) {
   const isActive = memory.status === "active";
   const about = [
     term("domain", memory.domain),
-    validity(memory),
-    memory.happens_at && t("memory.happens", { day: day(memory.happens_at) }),
+    memory.happens_at ? when(memory.happens_at) : validity(memory),
     t("memory.confidence", { share: percent(memory.confidence) }),
   ];
   const state = !isActive && el("span.tag", term("status", memory.status));
@@ -128,7 +129,8 @@ function memoryCard(memory) {
   const card = el(
     `article.card.memory${isActive ? "" : ".past"}`,
     el("header", el(`span.tag.${memory.kind}`, term("memory", memory.kind)), state, subject(memory), el("small", about.filter(Boolean).join(" · "))),
-    statement(memory),
+    // The header gives the date that the text ends with.
+    statement(memory, memory.happens_at ? memory.text.replace(/ \(\d{4}-[\d :-]+\)$/, "") : memory.text),
     el(
       "footer",
       isActive && button("correct", correct),
@@ -180,7 +182,7 @@ async function remove(memory, card) {
 
 function auditLog() {
   const line = ({ time, action, reason, text, query, message_id: id }) => {
-    const what = el("div", el("p", text || query, id && citation(id)), el("small", term("reason", reason)));
+    const what = el("div", el("p", text || query, id && citation(id)), el("small", term("reason", reason.replace(/:.*|_\d+$/, ""))));
     return el(".audit", el("span.tag", term("action", action)), what, el("small", moment(time)));
   };
   const page = async (before) => {

@@ -3,7 +3,7 @@ import { get } from "../lib/api.js";
 import { prose } from "../lib/citations.js";
 import { empty, load, tabs } from "../lib/dialogs.js";
 import { el } from "../lib/dom.js";
-import { day, t } from "../lib/language.js";
+import { day, explained, t } from "../lib/language.js";
 import { rename } from "../lib/route.js";
 
 async function article(key) {
@@ -14,7 +14,7 @@ async function article(key) {
   const { entry, body } = found;
   const writer = entry.writer === "model" ? t("reports.by_model", { model: entry.model }) : t("reports.local");
   const byline = el("p.byline", el("span.tag", writer), t("reports.read", { n: entry.messages, day: day(entry.source_until) }));
-  const failure = entry.failure && el("p.hint.warning", t("reports.failed", { reason: entry.failure }));
+  const failure = entry.failure && el("p.hint.warning", t("reports.failed", { reason: explained(entry.failure) }));
   return [byline, failure, el(".prose", prose(body))];
 }
 
