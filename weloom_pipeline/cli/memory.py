@@ -1,7 +1,7 @@
 """Commands of the living memory: `weloom memory ...`."""
 
 import sys
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Literal, TypeVar
 
@@ -75,9 +75,11 @@ def _memory_line(space: Space, found: Memory) -> str:
     return f"{found.memory_id:>5}  {found.text}  [{found.kind}, {found.domain}, since {since}{status}]"
 
 
-def _message_line(space: Space, message: "Message") -> str:
-    speaker = "me" if message.is_self else message.speaker
-    return f"[m{message.message_id}] {clock(message.create_time, space.settings)} {speaker}: {message.text}"
+def _found_lines(space: Space, memories: Iterable[Memory], messages: Iterable["Message"]) -> Iterator[str]:
+    yield from (_memory_line(space, found) for found in memories)
+    for message in messages:
+        speaker = "me" if message.is_self else message.speaker
+        yield f"[m{message.message_id}] {clock(message.create_time, space.settings)} {speaker}: {message.text}"
 
 
 def _decision_line(space: Space, decision: Decision) -> str:
@@ -133,8 +135,7 @@ def recall(
     when = times.read_time(as_of, space.settings.zone) if as_of else None
     question = recall.Question(query=query, top_k=limit, primary_domain=domain, as_of=when, history=history)
     found = recall.recall(space, question)
-    lines = [_memory_line(space, one) for one in found.memories] + [_message_line(space, one) for one in found.messages]
-    _show(found, as_json, lambda: lines)
+    _show(found, as_json, lambda: _found_lines(space, found.memories, found.messages))
 
 
 @memory.command()
@@ -144,8 +145,7 @@ def read(context: typer.Context, wanted: AnyId, as_json: AsJson = False) -> None
 
     space = _space(context)
     found = service.read(space, *_either(wanted))
-    lines = [_memory_line(space, one) for one in found.memories] + [_message_line(space, one) for one in found.messages]
-    _show(found, as_json, lambda: lines)
+    _show(found, as_json, lambda: _found_lines(space, found.memories, found.messages))
 
 
 @memory.command("list")

@@ -11,6 +11,7 @@ from msgspec.structs import asdict, replace
 from weloom_pipeline.errors import WeLoomError
 from weloom_pipeline.memory import audit, deciding, ledger
 from weloom_pipeline.memory.attribution import drop_misattributed
+from weloom_pipeline.memory.forgetting import resting_on
 from weloom_pipeline.memory.keys import essence
 from weloom_pipeline.memory.ledger import AMONG
 from weloom_pipeline.memory.model import (
@@ -210,9 +211,8 @@ def delete(space: Space, memory_id: int | None = None, event_id: str | None = No
         raise WeLoomError("Say what to forget: give a memory's id or an event's.")
     with space.writing():
         message_ids = [] if event_id is None else [find_message(space, event_id).message_id]
-        statement = f"""select memory_id from memory_evidence cross join memories using (memory_id)
-            where message_id {AMONG} and kind != 'summary'"""
-        first = [number for (number,) in rows(db, statement, json.dumps(message_ids))]
+        is_summary = "(select kind from memories m where m.memory_id = memory_evidence.memory_id) = 'summary'"
+        first = resting_on(db, f"message_id {AMONG} and not {is_summary}", json.dumps(message_ids))
         if memory_id is not None:
             first.append(ledger.get(space, memory_id).memory_id)
         statement = """

@@ -1,5 +1,6 @@
 """The living memory and the archive as MCP tools."""
 
+import time
 from collections.abc import AsyncIterator, Iterator
 from contextlib import asynccontextmanager, contextmanager
 from datetime import datetime
@@ -15,7 +16,7 @@ from weloom_pipeline import __version__
 from weloom_pipeline.errors import WeLoomError
 from weloom_pipeline.memory import audit, continuity, editing, recall, service
 from weloom_pipeline.memory.extraction import uses_model
-from weloom_pipeline.memory.model import Domain, Space
+from weloom_pipeline.memory.model import DAY, Domain, Space
 from weloom_pipeline.memory.recording import Category, Event, Role
 from weloom_pipeline.memory.times import read_time
 from weloom_pipeline.memory.worker import Worker
@@ -38,6 +39,17 @@ _TIMES = ("said_at", "create_time", "created_at", "happens_at", "valid_from", "v
 _UNNEEDED = ("signals", "routes", "highlights", "value", "method", "confirmed_at", "heard_by", "is_speech", "chat_id")
 
 
+class _StrictServer(MCPServer):
+    """The SDK ignores an unknown argument, so `persona` for `persona_id` would reach the default partition."""
+
+    async def call_tool(self, name: str, arguments: dict[str, Any], context: Any = None) -> Any:
+        for tool in await self.list_tools():
+            known = tool.input_schema["properties"]
+            if tool.name == name and (unknown := sorted(arguments.keys() - known)):
+                raise ToolError(f"{name} takes no {', '.join(unknown)}. Its arguments are {', '.join(known)}.")
+        return await super().call_tool(name, arguments, context)
+
+
 def create_server(settings: Settings) -> MCPServer:
     pool, worker, zone = Pool(settings.db_path), Worker(settings), settings.zone
 
@@ -47,7 +59,9 @@ def create_server(settings: Settings) -> MCPServer:
             yield
         pool.close()
 
-    server = MCPServer("weloom", instructions=INSTRUCTIONS, version=__version__, lifespan=lifespan, log_level="WARNING")
+    server = _StrictServer(
+        "weloom", instructions=INSTRUCTIONS, version=__version__, lifespan=lifespan, log_level="WARNING"
+    )
 
     @contextmanager
     def opened(persona: str | None, project: str | None) -> Iterator[Space]:
@@ -87,6 +101,9 @@ def create_server(settings: Settings) -> MCPServer:
         """Save one message word for word, under its true role. Memories are drawn from the user's words alone."""
         with opened(persona_id, project_id) as space:
             when = read_time(occurred_at, zone) if occurred_at else None
+            # Dated by its plan instead, a message would outrank everything said until that day.
+            if when and when > time.time() + DAY:
+                raise WeLoomError("occurred_at is in the future. Give the time the words were said, or leave it out.")
             event = Event(text=text, role=role, category=category, event_id=event_id, occurred_at=when)
             # The rules take a moment; a model's reading must not hold up the conversation.
             result = service.memorize(space, [event], source, session_id, wait=not uses_model(settings))

@@ -192,6 +192,9 @@ def test_a_real_mcp_client_drives_the_stdio_server(home):
             assert "花盆" in (await call("archive_search", query="备用钥匙"))["messages"][0]["text"]
             assert await call("archive_search", query="备用钥匙", **whale) == {"messages": []}
             assert await call("report_search", query="林晓雨") == {"reports": []}
+            assert "takes no persona." in await call("memory_record", text="我住在西安", persona="whale")
+            assert "in the future" in await call("memory_record", text="我住在西安", occurred_at="2199-01-01")
+            assert await call("memory_recall", query="西安") == {"memories": [], "messages": []}
 
     # The browser fixture keeps an event loop running in this thread.
     with ThreadPoolExecutor(1) as thread:

@@ -250,3 +250,10 @@ def test_a_plan_long_past_expires_and_a_promise_does_not(mind, tidy):
 @pytest.mark.parametrize(("job", "asset"), [("extract_memories", "memories"), ("dream", "memory_upkeep")])
 def test_the_assets_succeed_where_there_is_no_archive_yet(home, job, asset):
     assert not any(run_job(home.settings, job)[asset].values())
+
+
+def test_deleting_what_was_drawn_from_an_event_takes_its_correction(mind):
+    drawn = mind.tell("我对芒果过敏", event_id="e1")[0].memory
+    editing.correct(mind.space, drawn.memory_id, editing.Changes(text="我对芒果皮过敏"))
+    editing.delete(mind.space, event_id="e1")
+    assert mind.texts("芒果", history=True) == []
