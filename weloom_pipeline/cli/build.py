@@ -80,13 +80,14 @@ def report(summary: dict[str, Any], settings: Settings, as_json: bool) -> None:
         warn(question)
     if as_json:
         print_json(summary)
-    elif summary["files"] or summary["messages"]:
+    elif summary["messages"] or summary["rejected_files"] or summary["forgotten"]:
         say(
             "{new:,} new messages ({duplicate:,} already known, {conflicting:,} that read differently). "
             "The archive holds {messages:,} in {chats:,} chats. Took {seconds} s.".format(**summary)
         )
     else:
-        say(f"There are no exports in {settings.data_dir}. Put some there, or try `weloom demo`.")
+        say(f"There are no exports with messages. Put some in {settings.data_dir}, or try `weloom demo`.")
+        say("Export WeChat, QQ and Telegram chats as JSON: their HTML, text and spreadsheet forms are not read.")
     _fail_if_none_read(summary)
 
 

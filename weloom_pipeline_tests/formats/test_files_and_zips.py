@@ -26,8 +26,10 @@ from weloom_pipeline_tests.formats.exports import (
     whatsapp,
     zipped,
 )
+from weloom_pipeline_tests.support.commands import typed
 
 TALK = talk("me: 周六去吗", "lan: 去")
+
 posix_only = pytest.mark.skipif(os.name != "posix", reason="needs links, pipes or resource limits")
 
 
@@ -219,3 +221,10 @@ def test_what_is_past_a_limit_is_refused_under_a_memory_cap(home):
 def test_a_copy_of_the_archive_is_sent_to_restore(home):
     with pytest.raises(BadExport, match="weloom restore"):
         read(home, '{"format":"weloom-archive","version":1}\n{"_type":"@end"}\n', "all.jsonl")
+
+
+def test_a_build_that_finds_only_unread_forms_says_to_export_json(home):
+    home.write("私聊_阿岚.html", "<html></html>")
+    home.write("私聊_阿岚.txt", "2025-10-09 08:53:20 阿岚\n在吗")
+    home.build()
+    assert "as JSON" in typed(home, "build").stdout
