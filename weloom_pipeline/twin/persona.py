@@ -15,7 +15,7 @@ from weloom_pipeline.search.searcher import Searcher
 from weloom_pipeline.settings import Settings
 from weloom_pipeline.store.partitions import chats_in, chosen_partition
 from weloom_pipeline.store.people import find_person, get_person
-from weloom_pipeline.store.record import Connection, value
+from weloom_pipeline.store.record import Connection, rows, value
 from weloom_pipeline.twin.records import Casting
 from weloom_pipeline.twin.voice import voice_of
 from weloom_pipeline.vocabulary import OWNER
@@ -41,6 +41,14 @@ def cast(db: Connection, settings: Settings, person: str | None, listener: str |
     return Casting(person_id, None if listener is None else find_person(db, listener).person_id, last)
 
 
+def _joined_by(db: Connection, person_id: int, moment: int) -> frozenset[int]:
+    """Their private chats, and the groups they had written in by then: nothing else shows when they joined one."""
+    statement = """
+        select chat_id from members m join accounts using (account_id) join sessions using (chat_id)
+        where person_id = ? and (session_type = 'private' or m.first_time <= ?)"""
+    return frozenset(chat_id for (chat_id,) in rows(db, statement, person_id, moment))
+
+
 class Persona:
     """Cheap to make once its voice is measured. All it learns of the archive comes through its scoped searcher."""
 
@@ -57,7 +65,12 @@ class Persona:
         if until is None and casting.until:
             until = int(datetime.combine(casting.until, time(23, 59, 59), settings.zone).timestamp())
         known_to = None if self.person_id == OWNER else self.person_id
-        self.scope = Scope(known_to=known_to, until=until, chats=chats_in(db, chosen_partition(settings)))
+        chats = chats_in(db, chosen_partition(settings))
+        self._is_partitioned = chats is not None
+        if known_to is not None and until is not None:
+            joined = _joined_by(db, known_to, until)
+            chats = joined if chats is None else joined & chats
+        self.scope = Scope(known_to=known_to, until=until, chats=chats)
         self.searcher = Searcher(db, settings, self.scope)
         self.voice = voice_of(self.searcher, self.person_id, self.listener_id)
         if not self.voice.bubbles:
@@ -74,7 +87,7 @@ class Persona:
     @cached_property
     def profile(self) -> str:
         """The written persona profile, where there is one that read nothing outside the scope."""
-        if self.scope.chats is not None:
+        if self._is_partitioned:
             return ""
         written = read_persona(self.db, self.settings, self.person_id, self.scope.until) or ""
         # Its title, its citations and the remarks on how it was made would only use up the prompt's room.

@@ -15,7 +15,7 @@ from weloom_pipeline.store.people import find_person
 from weloom_pipeline.text.tokens import estimate_tokens
 from weloom_pipeline_tests.reports.analysing import analyse, chatter, problems
 from weloom_pipeline_tests.support.model import Reply, calls, citing, error, prompt_of
-from weloom_pipeline_tests.support.twins import BEFORE_THE_MOVE, id_of, talk
+from weloom_pipeline_tests.support.twins import BEFORE_THE_MOVE, id_of, on, talk
 
 
 def every_tool(query, message_id):
@@ -240,3 +240,11 @@ def test_a_long_message_leaves_room_for_evidence_in_the_first_call(family, model
     talk(family, "啊" * 2300 + "备用钥匙在哪", "妈妈")
     assert "tools" in model.requests[0]
     assert "<evidence>" in prompt_of(model.requests[0])
+
+
+def test_a_twin_of_the_past_does_not_know_a_group_that_the_person_had_yet_to_join(family, model):
+    family.add_chat("驴友群", [("老周", "帐篷寄存在雁荡山"), ("妈妈", "我刚进群", on(200))], wxid="hike@chatroom")
+    family.build()
+    for until, is_known in ((None, True), (BEFORE_THE_MOVE, False)):
+        talk(family, "帐篷在哪？中秋节在哪聚餐？", "妈妈", until=until)
+        assert [words in prompt_of(model.requests[-1]) for words in ("雁荡山", "西湖边")] == [is_known, True]
