@@ -15,6 +15,7 @@ from weloom_pipeline.llm.providers import OPTIONAL_FIELDS, REASONING_WITH_TOOLS,
 from weloom_pipeline.text.secrets import mask
 
 LONGEST_PAUSE = 120
+_KEY_STRETCH = 8
 _STOPS = {
     401: "The key was not accepted. Check {prefix}_API_KEY.",
     402: "The account is out of credit. Top it up and run this again.",
@@ -98,12 +99,20 @@ def _pause(headers: Mapping[str, str]) -> float:
 
 def _shown(message: str, endpoint: Endpoint, sent: Mapping[str, Any]) -> str:
     """The provider's words without the key, and cut off where they start to echo the prompt."""
-    if endpoint.key:
-        message = message.replace(endpoint.key, "…")
-    message = mask(re.sub(r"\S*\*{3}\S*|\b(sk|tp)-\S+", "…", " ".join(message[:400].split())))[:200]
+    message = _without_key(" ".join(message[:2000].split()), endpoint.key)
+    message = mask(re.sub(r"\S*\*{3}\S*|\b(sk|tp)-\S+", "…", message[:400]))[:200]
     prompt = msgspec.json.encode([sent.get("messages"), sent.get("input")]).decode()
     for start in range(len(message)):
         size = 24 if message[start].isascii() else 4
         if len(piece := message[start : start + size]) == size and piece in prompt:
             return message[:start] + "…"
     return message.rstrip(".")
+
+
+def _without_key(message: str, key: str) -> str:
+    """Any word that holds a stretch of the key goes, since providers repeat it cut short or in another case."""
+    if not key:
+        return message
+    stretches = {re.escape(key[at : at + _KEY_STRETCH]) for at in range(max(len(key) - _KEY_STRETCH, 0) + 1)}
+    holds_one = re.compile("|".join(stretches), re.IGNORECASE).search
+    return re.sub(r"[!-~]+", lambda word: "…" if holds_one(word[0]) else word[0], message)

@@ -237,12 +237,14 @@ def test_a_prompt_that_ollama_cut_silently_is_split(client, model):
     assert "OLLAMA_CONTEXT_LENGTH" in client.notices.pop()
 
 
-@pytest.mark.parametrize("echo", [KEY, "sk-test***44b0", "input: 备用钥匙放在花盆底下"])
+@pytest.mark.parametrize(
+    "echo", [KEY, KEY.upper(), f"key={KEY[-10:]}", "sk-test***44b0", "input: 备用钥匙放在花盆底下"]
+)
 def test_an_error_repeats_neither_key_nor_chat(client, model, echo):
     model.script(error(401, f"Incorrect: {echo}"))
     with pytest.raises(outcomes.Stop, match="Incorrect") as raised:
         client.complete(ASK)
-    assert not any(secret in str(raised.value) for secret in ("44b0", "钥匙"))
+    assert not any(secret in str(raised.value).lower() for secret in ("44b0", "钥匙"))
 
 
 def test_the_probe_makes_one_call_and_explains_it(home, model):
