@@ -187,4 +187,4 @@ def distill(
     if as_json:
         print_json(figures["style_profile"])
     else:
-        say(f"Wrote {settings.profile_path}.")
+        say(f"Wrote {settings.profile_path}. {figures['style_profile'].get('enrichment', '')}".strip())

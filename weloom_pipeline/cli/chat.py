@@ -55,10 +55,10 @@ def chat(
         only = None if person is None else casting.person_id
         if delete is not None:
             conversations.delete_conversation(db, delete)
-            print_json({"deleted": delete}) if as_json else say(f"Deleted conversation {delete}.")
+            _say_deleted("conversation", delete, as_json)
         elif delete_correction is not None:
             fixes.delete_correction(db, delete_correction)
-            print_json({"deleted": delete_correction}) if as_json else say(f"Deleted correction {delete_correction}.")
+            _say_deleted("correction", delete_correction, as_json)
         elif show_list:
             _list_conversations(db, settings, only, as_json)
         elif corrections:
@@ -66,7 +66,17 @@ def chat(
         else:
             where = casting if resume is None else _resumed(db, resume, only, casting)
             terminal = Terminal(db, settings, where, show_trace=show_trace, as_json=as_json)
-            terminal.converse() if once is None else terminal.answer_once(once)
+            if once is None:
+                terminal.converse()
+            else:
+                terminal.answer_once(once)
+
+
+def _say_deleted(kind: str, number: int, as_json: bool) -> None:
+    if as_json:
+        print_json({"deleted": number})
+    else:
+        say(f"Deleted {kind} {number}.")
 
 
 def _resumed(db: Connection, wanted: str, person_id: int | None, casting: "Casting") -> int:

@@ -18,6 +18,7 @@ if TYPE_CHECKING:
 app = typer.Typer()
 
 _WRITING_STEPS = ("contact_reports", "merge_rounds", "main_report", "persona_profile")
+_BY_RULE = "No model is configured, so they quote and count rather than interpret. Set AI_API_KEY in .env for more."
 _ORIGINS = {
     "model": "written by the model",
     "rule": "measured or picked out by rule",
@@ -178,23 +179,16 @@ def _summarise(figures: dict[str, dict[str, Any]], settings: Settings, as_json: 
     if as_json:
         print_json(summary)
         return
-    say("Wrote {written:,} of the {reports:,} reports in {path}.".format(**summary))
+    lines = ["Wrote {written:,} of the {reports:,} reports in {path}."]
     if summary["model"]:
-        say(
-            "{calls:,} calls, {input_tokens:,} tokens in and {output_tokens:,} out: {0}{cost:.2f}.".format(
-                settings.ai.currency, **summary
-            )
-        )
+        lines.append("{calls:,} calls, {input_tokens:,} tokens in and {output_tokens:,} out: {currency}{cost:.2f}.")
     else:
-        say("No model is configured, so they quote and count rather than interpret. Set AI_API_KEY in .env for more.")
+        lines.append(_BY_RULE)
     if summary["kept_from_model"]:
-        say("{kept_from_model:,} that a model wrote earlier were left as they are.".format(**summary))
+        lines.append("{kept_from_model:,} that a model wrote earlier were left as they are.")
     if summary["dropped"] or summary["passages_skipped"]:
-        say(
-            "Claims or citations dropped by the checks: {dropped:,}. Passages skipped: {passages_skipped:,}.".format(
-                **summary
-            )
-        )
+        lines.append("Claims or citations dropped by the checks: {dropped:,}. Passages skipped: {passages_skipped:,}.")
+    say("\n".join(lines).format(currency=settings.ai.currency, **summary))
 
 
 def _show_sources(sources: Sequence["Source"], depth: int) -> None:

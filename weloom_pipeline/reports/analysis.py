@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 from msgspec import Struct
@@ -27,6 +27,7 @@ from weloom_pipeline.settings import Settings
 from weloom_pipeline.store.record import Connection, rows, transaction
 
 Figures = dict[str, Any]
+_WRITERS = {"model": "by the model", "local": "by rule"}
 
 
 class Choice(Struct, frozen=True, kw_only=True):
@@ -128,9 +129,7 @@ class Analysis:
         before, outcomes = _spent(client), Counter[str]()
         for outline, failure in self._run(client, due, "Writing contact reports"):
             entry = self._noted(self.writer.write_contact(outline, failure))
-            outcomes[
-                "as a fallback" if entry.failure else "by the model" if entry.writer == "model" else "by rule"
-            ] += 1
+            outcomes["as a fallback" if entry.failure else _WRITERS[entry.writer]] += 1
             announce(entry)
         return {
             "written": dict(outcomes),
@@ -147,7 +146,8 @@ class Analysis:
             words, below = self.writer.wording(main.subject), main.root.children if main.root else ()
             merges = [Outline(main.subject, "", 0, main.times, call) for call in below if call.children]
             for _, failure in self._run(client, merges, "Merging reports"):
-                self.failures |= {main.subject.label: failure} if failure else {}
+                if failure:
+                    self.failures[main.subject.label] = failure
             files = rounds.model_rounds(self.db, main, words) or rounds.local_round(self.planner, self.writer, words)
         rounds.replace_files(folder, files)
         return {"files": len(files), **self._bill(client, before), "path": str(folder)}
@@ -157,11 +157,9 @@ class Analysis:
             words, entries = self.writer.wording(outline.subject), self.writer.entries.values()
             count = sum(entry.writer == "model" and entry.kind in ("person", "group") for entry in entries)
             total = len(self.planner.contacts)
-            return self.writer.write(
-                outline, failure, lambda: rounds.local_main(self.planner, self.writer, words),
-                rounds.main_contacts(self.planner, words),
-                lambda note: [words("covers", count=count, total=total)] if count < total else [],
-            )  # fmt: skip
+            by_rule = partial(rounds.local_main, self.planner, self.writer, words)
+            covers = words("covers", count=count, total=total) if count < total else ""
+            return self.writer.write(outline, failure, by_rule, rounds.main_contacts(self.planner, words), covers)
 
         return self._owner_report(MAIN, client, "Writing the main report", write)
 
@@ -172,14 +170,14 @@ class Analysis:
             def by_rule() -> list[Claim]:
                 return [*habits.facts(), *habits.toward_contacts()]
 
-            return self.writer.write(outline, failure, by_rule, habits.measured(), lambda note: [])
+            return self.writer.write(outline, failure, by_rule, habits.measured())
 
         return self._owner_report(PERSONA, client, "Writing the persona profile", write)
 
     def report_index(self) -> Figures:
         passages, entries = index_passages(self.db, self.settings), ledger.write_index(self.db, self.settings).values()
         return {
-            "reports": dict(Counter("by the model" if entry.writer == "model" else "by rule" for entry in entries)),
+            "reports": dict(Counter(_WRITERS[entry.writer] for entry in entries)),
             "passages for search": passages,
             "dropped by the checks": sum(sum(entry.dropped.values()) for entry in entries),
             "passages skipped": sum(len(entry.gaps) for entry in entries),
@@ -226,7 +224,8 @@ class Analysis:
 
     def _noted(self, entry: Entry) -> Entry:
         self.failures.pop(entry.label, None)
-        self.failures |= {entry.label: entry.failure} if entry.failure else {}
+        if entry.failure:
+            self.failures[entry.label] = entry.failure
         return entry
 
     def _discard(self, outlines: Sequence[Outline]) -> None:

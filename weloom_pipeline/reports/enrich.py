@@ -63,7 +63,7 @@ def enrich_profile(settings: Settings) -> dict[str, Any]:
     written = {"writer": "model", "model": settings.ai.model, **found} if kept else {"writer": "local", "cause": cause}
     write_json(settings.profile_path, profile | {"enrichment": written})
     return {
-        "enriched by": settings.ai.model if kept else f"nothing, so the local profile stands. {cause}",
+        "enrichment": f"Enriched by {settings.ai.model}." if kept else f"The local profile stands. {cause}",
         "observations kept": kept,
         "observations dropped": len(answer.tone + answer.habits + answer.facts) - kept,
         "input tokens": client.usage.input_tokens,

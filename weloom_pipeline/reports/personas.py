@@ -65,7 +65,7 @@ def write_persona(settings: Settings, person_id: int, progress: Progress = silen
             cause = failure or (note and note.fault) or "Nothing in the model's answer passed the citation checks."
             raise Skip(f"No persona was written for {outline.subject.name}. {cause}")
         is_from_groups = all(contact.subject.person_id != person_id for contact in planner.contacts)
-        remarks = [writer.wording(outline.subject)("their episodes", name=outline.subject.name)] * is_from_groups
-        entry = writer.write(outline, None, list, [], lambda note: remarks)
+        remark = writer.wording(outline.subject)("their episodes", name=outline.subject.name) if is_from_groups else ""
+        entry = writer.write(outline, None, model_read=remark)
         write_index(db, settings)
         return entry

@@ -10,6 +10,7 @@ from weloom_pipeline.reports.notes import Step
 from weloom_pipeline.reports.subjects import Subject
 from weloom_pipeline.settings import Settings
 from weloom_pipeline.text.tokens import estimate_tokens
+from weloom_pipeline.vocabulary import OWNER
 
 RULES = "report_rules"
 CLAIM_TOKENS = 45
@@ -58,11 +59,9 @@ class Prompts:
     def request(self, step: Step, subject: Subject, chinese: bool, material: str) -> Request:
         """All that is fixed comes first, where a provider's prefix cache can hold it."""
         most = self.most_claims(step, estimate_tokens(material))
-        about, closing = (
-            texts[not chinese] for texts in (_ABOUT["owner" if subject.person_id == 0 else subject.kind], _CLOSING)
-        )
+        about = _ABOUT["owner" if subject.person_id == OWNER else subject.kind][not chinese]
         text = fence(f"{about.format(name=inert(subject.name)[:40])}\n{material}")
-        user = f"{text}\n{closing.format(most=most)}"
+        user = f"{text}\n{_CLOSING[not chinese].format(most=most)}"
         return Request.of(self._systems[step, chinese], user, self.answer_tokens)
 
 

@@ -55,21 +55,20 @@ class Writer:
     def write_contact(self, outline: Outline, failure: str | None) -> Entry:
         subject, words = outline.subject, self.wording(outline.subject)
         rhythm = rhythm_claims(self._planner.histories.talk(subject.chat_ids), words)
-        is_partly_read = subject.kind == "group" and self._settings.report.group_episodes == "mine"
-        return self.write(
-            outline, failure, lambda: self.extracts(subject, words).claims(), rhythm,
-            lambda note: [words("my episodes", read=note.bill.messages_read)] if is_partly_read else [],
-        )  # fmt: skip
+        return self.write(outline, failure, lambda: self.extracts(subject, words).claims(), rhythm)
 
     def write(
         self,
         outline: Outline,
         failure: str | None,
-        by_rule: Callable[[], list[Claim]],
-        measured: Sequence[Claim],
-        remarks_on: Callable[[Note], list[str]],
+        by_rule: Callable[[], list[Claim]] = list,
+        measured: Sequence[Claim] = (),
+        model_read: str = "",
     ) -> Entry:
-        """The model's claims if there are any, else those `by_rule`; then what was `measured`."""
+        """The model's claims if there are any, else those `by_rule`; then what was `measured`.
+
+        `model_read` is a remark for where the model read less than the whole.
+        """
         note = load_note(self._db, outline.root.key) if outline.root and not failure else None
         if note and note.bill.gaps and self._settings.ai.is_configured:
             failure = note.fault
@@ -83,9 +82,13 @@ class Writer:
         note, words = kept or note, self.wording(outline.subject)
         remarks = [words.between("scope", outline.times, messages=outline.messages)]
         if note and note.claims:
-            claims, remarks = note.claims, [*remarks, words("by model", model=note.model), *remarks_on(note)]
+            if outline.subject.kind == "group" and self._settings.report.group_episodes == "mine":
+                model_read = words("my episodes", read=note.bill.messages_read)
+            claims = note.claims
+            remarks += filter(None, [words("by model", model=note.model), model_read])
         else:
-            claims, remarks = by_rule(), [*remarks, words("by rule"), *map(words, self._excuse(outline, note, failure))]
+            claims = by_rule()
+            remarks += map(words, ["by rule", *self._excuse(outline, note, failure)])
         for gap in note.bill.gaps[:_GAPS_SHOWN] if note else ():
             skipped = {"lines": gap.lines, "first_id": gap.first_id, "last_id": gap.last_id, "cause": words(gap.cause)}
             remarks.append(words.between("gap", gap.times, **skipped))

@@ -100,7 +100,13 @@ def test_wishes_are_not_events_and_a_name_is_a_form_of_address(home):
         ("miss you", {"feeling": STRONG}),
         *(
             (text, {})
-            for text in ("昨晚发生了点事", "搬家公司约了八点", "那个退休的老师走了", "你辞职了吗", "如果我被裁了，就回家")
+            for text in (
+                "昨晚发生了点事",
+                "搬家公司约了八点",
+                "那个退休的老师走了",
+                "你辞职了吗",
+                "如果我被裁了，就回家",
+            )
         ),
         *(
             (text, {})
