@@ -33,42 +33,41 @@ def extract(source: Source, zone: tzinfo) -> list[Candidate]:
 def _read(sentence: Sentence, message: str) -> list[Candidate]:
     if cues.UNREAL.search(sentence.plain):
         return []
+    found = [replace(candidate, domain=_domain(candidate)) for candidate in _best_reading(sentence, message)]
+    if not cues.HEDGE.search(sentence.plain):
+        return found
+    # A doubt must not displace or close what is known.
+    return [replace(doubt, confidence=0.5, key="") for doubt in found if doubt.effect == "state"]
+
+
+def _best_reading(sentence: Sentence, message: str) -> list[Candidate]:
+    """A sentence may be a rule, a routine, a plan or an event as a whole, and its clauses may state facts."""
     facts = _facts(sentence, message)
-    if any(fact.key == "nickname" for fact in facts):
-        found = facts
-    elif whole := doings.directive(sentence) or doings.routine(sentence) or doings.change_of_plan(sentence):
+    keys = {fact.key for fact in facts}
+    if "nickname" in keys:
+        return facts
+    if whole := doings.directive(sentence) or doings.routine(sentence) or doings.change_of_plan(sentence):
         # 我上个月搬到了成都 only looks like a change of plan.
-        is_fact = whole.effect != "state" and facts
-        found = facts if is_fact else [*(fact for fact in facts if fact.quote != whole.quote), whole]
-    elif planned := doings.plan(sentence):
-        # 下个月搬到成都 is a plan, and no fact yet; a birthday is a fact, whenever it next comes.
-        is_birthday = any(fact.key == "birthday" for fact in facts)
-        kept = [fact for fact in facts if not any(_names(sentence, when.span, fact) for when in sentence.future)]
-        found = facts if is_birthday else [*(fact for fact in kept if fact.quote != planned.quote), planned]
-    else:
-        found = facts or [*filter(None, [doings.event(sentence) or _note(sentence)])]
-        # Among friends most of what people say of themselves is passing; an assistant is told it for a reason.
-        if not found and sentence.is_to_assistant:
-            found = [*filter(None, map(self_description, sentence.clauses))]
-    confidence = 0.5 if cues.HEDGE.search(sentence.plain) else 0.8
-    return [
-        replace(
-            candidate,
-            confidence=confidence,
-            domain="family" if candidate.subject not in (USER, "cat", "dog") else _domain(candidate),
-            # A doubt must not displace what is known.
-            key="" if confidence < 0.8 and candidate.effect == "state" else candidate.key,
-        )
-        for candidate in found
-        if confidence >= 0.8 or candidate.effect == "state"
-    ]
-
-
-def _names(sentence: Sentence, span: tuple[int, int], fact: Candidate) -> bool:
-    return sentence.text[slice(*span)] in fact.quote
+        if facts and whole.effect != "state":
+            return facts
+        return [*(fact for fact in facts if fact.quote != whole.quote), whole]
+    # A birthday is a fact, whenever it next comes.
+    if "birthday" not in keys and (planned := doings.plan(sentence)):
+        # 下个月搬到成都 is a plan, and no fact yet.
+        times = [sentence.text[slice(*when.span)] for when in sentence.future]
+        untimed = [fact for fact in facts if not any(time in fact.quote for time in times)]
+        return [*(fact for fact in untimed if fact.quote != planned.quote), planned]
+    if facts:
+        return facts
+    if told := doings.event(sentence) or _note(sentence):
+        return [told]
+    # Among friends most of what people say of themselves is passing; an assistant is told it for a reason.
+    return [*filter(None, map(self_description, sentence.clauses))] if sentence.is_to_assistant else []
 
 
 def _domain(candidate: Candidate) -> Domain:
+    if candidate.subject not in (USER, "cat", "dog"):
+        return "family"
     return "work" if candidate.key in ("employer", "occupation") else cues.domain_of(candidate.text.lower())
 
 
@@ -86,17 +85,19 @@ def _facts(sentence: Sentence, message: str) -> list[Candidate]:
         fact = None if about == OTHER else statement(clause, about, is_sure, message)
         is_linked = bool(fact and not fact.key.startswith("pet:")) or not clause.predicate
         if fact and not (subject is None and has_stranger):
-            prefix = (
-                ""
-                if clause.subject == subject or subject is None
-                else {"i": "I"}.get(words, words) + " " * words.isascii()
-            )
-            found.append(replace(fact, text=prefix + fact.text))
+            is_named = subject in (None, clause.subject)
+            found.append(fact if is_named else replace(fact, text=_led_by(words, fact.text)))
         # 小王换工作了，住在北京: an unknown opening may be someone's name.
         has_stranger = has_stranger or (not fact and _may_name_someone(clause.predicate))
     # 从腾讯离职，下家是美团: the new value closes the old one by itself.
     stated = {(fact.subject, fact.key) for fact in found if fact.effect == "state"}
     return [fact for fact in found if fact.effect == "state" or (fact.subject, fact.key) not in stated]
+
+
+def _led_by(subject_words: str, text: str) -> str:
+    return (
+        f"{'I' if subject_words == 'i' else subject_words} {text}" if subject_words.isascii() else subject_words + text
+    )
 
 
 def _may_name_someone(words: str) -> bool:

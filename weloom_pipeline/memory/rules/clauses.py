@@ -21,7 +21,7 @@ _SENTENCE_END = re.compile(r"[。!?;\n]+|(?<!\b[a-z])(?<!\b[dm]r)(?<!\d)\.(?= |$
 _CLAUSE_END = re.compile(
     r",(?!\d{3})|(?<=[\u4e00-\u9fff]) (?=[\u4e00-\u9fff])| (?:and|but|so|because) (?=(?:i|my|we|s?he)\b)"
     r"| and (?=(?:lives?|works?|joined|moved|started|bought|loves?|hates?|have an?|has)\b)"
-    r"|(?<=..)(?=但是|不过|而且)"
+    r"|(?<=..)(?=但是|不过(?![敏去来瘾分])|而且)"
 )
 _OPENERS = (
     r"\W|\d[.、)]|哈+|唉|哎呀?|嗯+|哦|对了|其实|说实话|老实说|话说|另外|还有|而且|但是?|不过|所以|然后"

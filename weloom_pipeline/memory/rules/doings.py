@@ -338,7 +338,7 @@ def event(sentence: Sentence) -> Candidate | None:
         return None
     when = next((when for when in sentence.past if when.start.date() <= _day_said(when, sentence)), None)
     emotion = emotion_in(plain)
-    is_own = doer or (not plain.isascii() and ((when and when.span[0] <= 1) or re.match("刚(?!才)|.{0,4}终于", plain)))
+    is_own = doer or (not plain.isascii() and ((when and when.span[0] <= 1) or re.match("刚(?!才)|.{1,4}终于", plain)))
     is_milestone = (
         bool(_MILESTONE.search(plain)) and not re.match("我先?走了|我?[还并又]?[没不]", plain) and len(plain) > 3
     )

@@ -28,8 +28,7 @@ _COMPILED = [(rule, re.compile(rule.pattern)) for rule in (*RULES, POSSESSED)]
 _STATE = re.compile(
     r"(?:(?:really|very|pretty|a bit|still|always|never|just|such) |\w+(?:ful|less|ous|ky|zy|sy|py)$|dead"
     r"|fine|ok|good|bad|great|slow|broken|full|empty|late|down|off|on|here|below|above|attached|ready|cold"
-    r"|a mess|sore|terrible"
-    r"|awful)\b"
+    r"|a mess|sore|terrible|awful)\b"
 )
 
 
@@ -42,11 +41,10 @@ def statement(clause: Clause, subject: str | None, is_sure: bool, message: str) 
         return None
     if name := _INTRODUCTION.fullmatch(clause.text):
         return Candidate(text=clause.text, quote=clause.text, key="name", value=name[1], importance=0.9)
+    # English with no subject is an order or a remark, unless it ends on the speaker: "jazz is my thing".
+    is_subjectless = subject is None and clause.plain.isascii() and not re.search("my (?:fav|thing|jam)", clause.plain)
     for rule, pattern in _COMPILED:
         found = pattern.match(clause.timed_predicate if rule.keeps_times else clause.predicate)
-        is_subjectless = (
-            subject is None and clause.plain.isascii() and not re.search("my (?:fav|thing|jam)", clause.plain)
-        )
         is_unknown = (rule.needs_subject and not is_sure) or is_subjectless
         if not found or (is_unknown and rule.key != "nickname") or not re.search(rule.beside, message):
             continue
