@@ -234,7 +234,7 @@ def test_two_accounts_are_linked_and_the_person_then_forgotten(site, tab):
 def test_home_does_not_wait_for_the_estimate(site, tab):
     tab.route("**/archive/analysis", lambda _: None)
     tab.goto(str(site.base_url))
-    expect(tab.locator("[aria-busy]")).to_have_text("Checking the reports and working out the cost…")
+    expect(tab.locator("[aria-busy]")).to_have_text(["Checking the reports and working out the cost…"])
     expect(tab.locator("main a.row")).to_have_count(5)
     tab.get_by_role("link", name="Read the main report").click()
     expect(tab.locator(".prose")).to_be_visible()
