@@ -68,6 +68,7 @@ _ENGLISH_UNIT = "minute|hour|day|week|month|year"
 _WEEK = "(?:周|星期|礼拜)"
 _DAY_OF_WEEK = "末|一(?![起直定些共])|[二三四五六日天1-7]"
 _NTH = "(?:st|nd|rd|th)"
+_NO_NOUN = r"(?! (?:floor|of|century|time|try|attempt|day|week|month|year|page|round|episode|chapter)\b)"
 _SIGNS = str.maketrans(string.ascii_lowercase + string.digits, "a" * 26 + "0" * 10)
 _LEADS_DATE = re.compile(r"\b(?:in|on|of|during|since|until|before|after|from|by|around|between|and|to) (?:the )?$")
 
@@ -145,7 +146,8 @@ def _rules() -> dict[str, Reader]:
             "weak": not m[1] and (len(m[2]) == 3 or m[2] in ("march", "april", "june")) and _is_unled(m)},
         rf"\b({_MONTH})\.? (\d\d?){_NTH}?\b(?!:)": lambda m: {"month": _month(m[1]), "day": int(m[2])},
         rf"\b(\d\d?){_NTH}? (?:of )?({_MONTH})\b": lambda m: {"month": _month(m[2]), "day": int(m[1])},
-        rf"(?<=\bon the )(\d\d?){_NTH}\b(?! floor| of)": lambda m: {"day": int(m[1])},
+        rf"(?:(?<=\b(?:on|by) the )|(?<=\buntil the )|(?<=\bbefore the ))(\d\d?){_NTH}\b{_NO_NOUN}": lambda m: {
+            "day": int(m[1])},
         rf"({_N}) ?([日号])(?![楼线门馆院床房位厅口游店电])": lambda m: {
             "day": number(m[1]), "weak": m[2] == "日" or not m[1].isdecimal()},
         rf"(?:[农阴]历({_N}|正|冬|腊)月|(正|腊)月|(大年))初?({_N})日?": _lunar_day,
@@ -170,6 +172,10 @@ def _rules() -> dict[str, Reader]:
             "portion": _PORTIONS.get(m[1], 2), "weak": True},
         r"(?<![个年月])([月年])(初|底|末)": lambda m: {f"{_unit(m[1])}s": 0, "portion": _PORTIONS.get(m[2], 2)},
         r"\b(early|mid|late|beginning|start|middle|end)\b": lambda m: {"portion": _PORTIONS.get(m[1], 2), "weak": True},
+        r"\b(beginning|start|middle|end) of (?:the )?(month|year)\b": lambda m: {
+            f"{m[2]}s": 0, "portion": _PORTIONS.get(m[1], 2)},
+        r"\b(?:the )?(week|month|year) (after next|before last)\b": lambda m: {
+            f"{m[1]}s": 2 if m[2] == "after next" else -2},
         r"\b(first|second|third|fourth|last) week(?:end)?(?= (?:of|in)\b)": lambda m: {
             "week_of_month": ["first", "second", "third", "fourth", "last"].index(m[1]), "weak": True},
         r"第([一二三四1-4])周": lambda m: {"week_of_month": number(m[1]) - 1, "weak": True},

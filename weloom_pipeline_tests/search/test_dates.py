@@ -68,6 +68,9 @@ def test_past_dates(text, first, days):
         ("at 9am", "2025-03-14 09:00"),
         ("next Monday at 10:30", "2025-03-17 10:30"),
         ("tonight at 8", "2025-03-13 20:00"),
+        ("due by the 20th", "2025-03-20 00:00"),
+        ("by the end of the month", "2025-03-21 00:00"),
+        ("the week after next", "2025-03-24 00:00"),
         ("in 3 days", "2025-03-16 00:00"),
     ],
 )
