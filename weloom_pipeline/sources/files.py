@@ -1,6 +1,7 @@
 """An export as a reader sees it, and the walk that finds exports. Nothing here reads a file's content."""
 
 import os
+import re
 import stat
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass
@@ -19,6 +20,10 @@ _SIDE_FILES = frozenset(
     )
 )  # fmt: skip
 _ATTACHMENT_FOLDERS = frozenset({"media", "files", "resources", "attachments", "stickers", "projects"})
+# How WeFlow and QQChatExporter name the outputs that are not JSON.
+_OTHER_OUTPUT = re.compile(
+    r"((?:私聊|群聊|公众号|曾经的好友)_.+|(?:friend|group)_.+_\d{8}_\d{6})\.(csv|html|md|sql|txt|xlsx)"
+)
 
 
 class NotAChat(BadExport):
@@ -146,5 +151,7 @@ def _walk(folder: Path, folders: tuple[str, ...], entered: set[str]) -> Iterator
         is_link = entry.is_symlink()
         if os.path.isdir(entry) if is_link else entry.is_dir():  # noqa: PTH112
             yield from _walk(folder / name, (*folders, name), entered)
+        elif (output := _OTHER_OUTPUT.fullmatch(name)) and f"{output[1]}.json" not in entries:
+            yield _unusable(folder / name, f"a chat saved as .{output[2]} cannot be read; export it again as JSON")
         elif has_export_suffix(name) or (is_link and not os.path.exists(entry)):  # noqa: PTH110
             yield describe(folder / name, may_be_side_file(folders, name, entries))

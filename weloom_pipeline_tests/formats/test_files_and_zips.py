@@ -164,6 +164,16 @@ def test_explicit_paths_are_never_passed_over(home):
         dry_run(home.settings, [home.root / "typo.json"])
 
 
+def test_a_chat_exported_in_another_form_is_named_unless_its_json_is_there(home):
+    home.add_chat("小林", [("小林", "早")], file="私聊_小林.json")
+    for name in ("私聊_小林.html", "群聊_羽毛球.csv", "friend_u_x_20240101_120000.txt", "notes.csv"):
+        home.write(name, "时间,内容")
+    home.build()
+    named = refusals(home)
+    assert named.keys() == {"群聊_羽毛球.csv", "friend_u_x_20240101_120000.txt"}
+    assert all("as JSON" in reason for reason in named.values())
+
+
 def test_a_side_file_does_not_count_as_read(home):
     home.write("notes.txt", "buy rice")
     home.write("empty.json", "")
