@@ -70,6 +70,7 @@ def build_archive(settings: Settings, paths: Sequence[Path] = (), *, use_api: bo
             "rejected_files": rejected_files(db, offered),
             "read_any": read_any(db, offered),
             "questions": owner_questions(db),
+            "enrichment": figures.get("style_profile", {}).get("enrichment"),
             "seconds": round(time.monotonic() - began, 1),
         }
 
@@ -78,6 +79,8 @@ def report(summary: dict[str, Any], settings: Settings, as_json: bool) -> None:
     _name_left_out(summary, "Not imported")
     for question in summary["questions"]:
         warn(question)
+    if summary["enrichment"]:
+        warn(summary["enrichment"])
     if as_json:
         print_json(summary)
     elif summary["messages"] or summary["rejected_files"] or summary["forgotten"]:

@@ -234,7 +234,7 @@ def test_a_copy_of_the_archive_is_sent_to_restore(home):
 
 
 def test_a_build_that_finds_only_unread_forms_says_to_export_json(home):
-    home.write("私聊_阿岚.html", "<html></html>")
-    home.write("私聊_阿岚.txt", "2025-10-09 08:53:20 阿岚\n在吗")
+    home.write("阿岚.html", "<html></html>")
+    home.write("阿岚.txt", "2025-10-09 08:53:20 阿岚\n在吗")
     home.build()
     assert "as JSON" in typed(home, "build").stdout
