@@ -65,6 +65,7 @@ _NOT_SO = re.compile(
 """What, just before a cue, takes it back."""
 _DONE_BEFORE = re.compile(r"(?:今天|昨天|刚|已经|终于|正式).{0,2}$")
 _DONE_AFTER = re.compile(r".{0,7}[了啦]|好消息|宣布|确诊|[去过离]世")
+_LETTER = re.compile("[a-z]")
 _LONGEST_READ = 500
 
 
@@ -77,8 +78,9 @@ class Cue(NamedTuple):
 def cues_in(text: str) -> dict[Kind, Cue]:
     """The strongest cue of each kind, in what a message states rather than asks, supposes or denies."""
     folded, found = fold(text[:_LONGEST_READ]), dict[Kind, Cue]()
+    patterns = _patterns(has_letters=bool(_LETTER.search(folded)))
     for at, clause in _stated_clauses(folded):
-        for (kind, strength), pattern in _patterns().items():
+        for (kind, strength), pattern in patterns.items():
             for cue in pattern.finditer(clause):
                 if _NOT_SO.search(clause, 0, cue.start()):
                     continue
@@ -118,11 +120,16 @@ def _share_of_event(cue: re.Match[str]) -> float:
 
 
 @cache
-def _patterns() -> dict[tuple[Kind, float], re.Pattern[str]]:
+def _patterns(*, has_letters: bool) -> dict[tuple[Kind, float], re.Pattern[str]]:
+    """Without its English words, a pattern skips through Chinese text many times faster."""
+
     def pattern(word: str) -> str:
         source = _CONTEXTS.get(word, word.replace("_", " ").replace("'", "['’]"))
         return rf"\b{source}\b" if word.isascii() else source
 
-    sources = {cue: "|".join(map(pattern, words.split())) for cue, words in _WORDS.items()}
+    sources = {
+        cue: "|".join(pattern(word) for word in words.split() if has_letters or not word.isascii())
+        for cue, words in _WORDS.items()
+    }
     sources["fact", STRONG] = _FACT
     return {cue: re.compile(source) for cue, source in sources.items()}

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from weloom_pipeline.reports.claims import cited_ids
 from weloom_pipeline.reports.ledger import Entry, load_entries, load_entry, read_markdown
 from weloom_pipeline.reports.subjects import MAIN, persona_key
+from weloom_pipeline.search.passages import save_postings
 from weloom_pipeline.settings import Settings
 from weloom_pipeline.store.record import Connection, get_meta, opened, rows, set_meta, transaction, value
 
@@ -31,6 +32,7 @@ def index_passages(db: Connection, settings: Settings) -> int:
             wanted = passages_of(entry, read_markdown(settings.reports_dir / entry.path) or "")
             if wanted != stored_passages(db, entry):
                 replace_passages(db, entry.path, wanted)
+        save_postings(db)
         return int(value(db, "select count(*) from report_chunks"))
 
 

@@ -10,10 +10,13 @@ import numpy as np
 from weloom_pipeline.search.names import Directory
 from weloom_pipeline.search.question import Question, Role
 from weloom_pipeline.search.results import Filters, Passage
-from weloom_pipeline.search.shelves import Limits, TextIndex
+from weloom_pipeline.search.shelves import Limits, Positions, TextIndex, postings_in
 from weloom_pipeline.store.record import Connection, rows
+from weloom_pipeline.text.terms import POSITION_BITS
 
 _MOST_CHARACTERS = 600
+_BLOCK_ENTRIES = 1000
+_TEXT, _IN_ORDER = "title || char(10) || content", "from report_chunks order by path, chunk_id"
 _SHARES = {Role.KEY: 1.0, Role.NAME: 0.6, Role.RELATED: 0.3, Role.DATE: 0.2}
 _TABLE_RULE = re.compile(r"\s*\|?\s*:?-{2,}[-:| ]*")
 
@@ -26,18 +29,43 @@ class _Report:
     until: int
 
 
+def save_postings(db: Connection) -> None:
+    """Store the passages' index, unless it stands, so that each new process need not make it again."""
+    if not _has_postings(db):
+        packed = _indexed(db).packed
+        blocks = np.split(packed, range(_BLOCK_ENTRIES, len(packed), _BLOCK_ENTRIES))
+        # A block's key is its last entry less 2^63, which fits SQLite's signed integers in the same order.
+        keyed = ((int(block[-1]) - 2**63, block.astype("<u8").tobytes()) for block in blocks if len(block))
+        db.executemany("insert into postings_of_passages values (?, ?)", keyed)
+
+
+def _has_postings(db: Connection) -> bool:
+    return bool(rows(db, "select 1 from postings_of_passages limit 1"))
+
+
+def _indexed(db: Connection) -> TextIndex:
+    return TextIndex([text for (text,) in rows(db, f"select {_TEXT} {_IN_ORDER}")])
+
+
+def _saved_postings(db: Connection, term: int) -> Positions:
+    statement = """
+        select entries from postings_of_passages where last_entry between ?1
+            and coalesce((select min(last_entry) from postings_of_passages where last_entry >= ?2), ?2)"""
+    lowest = (term << POSITION_BITS) - 2**63
+    blocks = rows(db, statement, lowest, lowest + (1 << POSITION_BITS) - 1)
+    return postings_in(np.frombuffer(b"".join(block for (block,) in blocks), "<u8"), [term])[0]
+
+
 class Library:
-    """The report passages, indexed in memory."""
+    """The report passages. While reports are being rewritten they have no stored index, and get one in memory."""
 
     def __init__(self, db: Connection) -> None:
         listed = rows(
-            db,
-            """select chunk_id, title || char(10) || title || char(10) || content, person_id, chat_id, source_chats,
-                source_until from report_chunks order by path, chunk_id""",
+            db, f"select chunk_id, length({_TEXT}), person_id, chat_id, source_chats, source_until {_IN_ORDER}"
         )
         self.ids = [row[0] for row in listed]
-        self.texts = TextIndex([row[1] for row in listed])
-        lengths = np.array([len(row[1]) for row in listed] or [1], np.float32)
+        self._unsaved = None if _has_postings(db) else _indexed(db)
+        lengths = np.array([row[1] for row in listed] or [1], np.float32)
         self.shortness = 1 / (0.75 + 0.25 * lengths / lengths.mean())
         numbers: dict[tuple[int | None, int | None, str, int], int] = {}
         self.report_of = np.array([numbers.setdefault(row[2:], len(numbers)) for row in listed], np.intp)
@@ -50,7 +78,8 @@ class Library:
             return []
         terms = [term for term in question.terms if term.role in _SHARES]
         scores, weights = np.zeros(len(self.ids), np.float32), {}
-        for term, holders in zip(terms, self.texts.postings([term.key for term in terms]), strict=True):
+        for term in terms:
+            holders = self._unsaved.postings([term.key])[0] if self._unsaved else _saved_postings(db, term.key)
             weights[term.key] = term.share * _SHARES[term.role] * math.log1p(len(self.ids) / (len(holders) + 0.5))
             scores[holders] += weights[term.key]
         named = {

@@ -48,10 +48,15 @@ class TextIndex:
         )
 
     def postings(self, terms: Sequence[int]) -> list[Positions]:
-        lowest = np.array(terms, np.uint64) << POSITION_BITS
-        last = (1 << POSITION_BITS) - 1
-        spans = zip(self.packed.searchsorted(lowest), self.packed.searchsorted(lowest | last, "right"), strict=True)
-        return [(self.packed[start:end] & last).astype(np.intp) for start, end in spans]
+        return postings_in(self.packed, terms)
+
+
+def postings_in(packed: NDArray[np.uint64], terms: Sequence[int]) -> list[Positions]:
+    """Each term's positions, from sorted entries of `term << POSITION_BITS | position`."""
+    lowest = np.array(terms, np.uint64) << POSITION_BITS
+    last = (1 << POSITION_BITS) - 1
+    spans = zip(packed.searchsorted(lowest), packed.searchsorted(lowest | last, "right"), strict=True)
+    return [(packed[start:end] & last).astype(np.intp) for start, end in spans]
 
 
 class Shelf:

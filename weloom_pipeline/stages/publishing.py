@@ -11,6 +11,7 @@ from msgspec.structs import astuple
 from numpy.typing import NDArray
 
 from weloom_pipeline.errors import WeLoomError
+from weloom_pipeline.search.passages import save_postings
 from weloom_pipeline.stages.identity import Identities
 from weloom_pipeline.stages.pending import DERIVATION, settings_stamp
 from weloom_pipeline.stages.work import Figures, StagedFile, Work
@@ -54,6 +55,7 @@ def publish(work: Work) -> Figures:
                 segments.add_segment(db, arrays, blocks, phrases.result())
             flushing.submit(flush_log, work.settings.db_path)
         _write_raw_blocks(work, np.concatenate(used_refs))
+        save_postings(db)
         settle_owner(db, work.settings.owner_names)
         # Messages recorded while this build ran are left for the next.
         db.execute(
@@ -116,7 +118,7 @@ def _retire(work: Work) -> None:
     if work.state.rebuilds_all:
         for (segment_id,) in rows(work.db, "select segment_id from segments"):
             segments.drop_segment(work.db, segment_id)
-        work.db.execute("delete from stale_weeks")
+        work.db.execute("delete from stale_weeks; delete from postings_of_passages")
     elif weeks:
         segments.retire_weeks(work.db, np.array(weeks, np.int64))
         marked, done = rows(work.db, "select chat_id, week from stale_weeks"), set(weeks)

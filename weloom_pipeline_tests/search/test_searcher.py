@@ -1,9 +1,13 @@
+import random
+
 import pytest
 
 from weloom_pipeline.errors import NotFound, WeLoomError
+from weloom_pipeline.search.passages import save_postings
 from weloom_pipeline.search.results import Filters, Scope
 from weloom_pipeline.search.searcher import Searcher
 from weloom_pipeline.store.people import find_chat, find_person
+from weloom_pipeline.store.record import set_meta, value
 from weloom_pipeline.vocabulary import OWNER
 from weloom_pipeline_tests.support.home import Home
 
@@ -187,6 +191,19 @@ def test_reports_are_clipped_to_rows_and_kept_to_the_scope(searcher):
     assert scoped(searcher, until=NOW - 1).reports("滑雪") == []
     searcher.db.execute("delete from report_chunks")
     assert searcher.reports("滑雪") == []
+
+
+def test_the_stored_index_of_reports_finds_what_one_in_memory_does_and_goes_with_them(searcher):
+    chance, words = random.Random(3), ["滑雪", "养猫", "搬家", "skiing", "garden", "猫", "zebra"]
+    statement = "insert into report_chunks values (null, 'main', 0, null, '', '', ?, 'a.md', '[1]', 0)"
+    searcher.db.executemany(statement, [(" ".join(chance.sample(words, 3)),) for _ in range(2500)])
+    in_memory = [searcher.reports(word, 2500) for word in words]
+    save_postings(searcher.db)
+    set_meta(searcher.db, "passages_stamp", 1)
+    assert [searcher.reports(word, 2500) for word in words] == in_memory and all(in_memory)
+    assert value(searcher.db, "select count(*) from postings_of_passages") > len(words)
+    searcher.db.execute("delete from report_chunks")
+    assert value(searcher.db, "select count(*) from postings_of_passages") == 0
 
 
 def record(db, message_id, text, kind=0):
