@@ -2,7 +2,7 @@
 
 import re
 import threading
-from collections.abc import Callable, Collection, Generator, Iterator, Sequence
+from collections.abc import Callable, Collection, Generator, Hashable, Iterator, Sequence
 from contextlib import closing, contextmanager, suppress
 from typing import Any, Self, TypeVar
 
@@ -44,7 +44,9 @@ class ModelClient:
         self._retries = settings.ai.max_retries if pace else min(settings.ai.max_retries, _RETRIES_WHILE_WAITED_ON)
         self._lock = threading.Lock()
         self._stop: outcomes.Stop | None = None
-        self._calls_begun = self._first_rejections = self._failures_in_a_row = 0
+        self._failures_in_a_row = 0
+        self._firsts: dict[Hashable, bool | None] = {}
+        """The first few things asked about, and whether each was rejected; None until a call about it ends."""
 
     def __enter__(self) -> Self:
         return self
@@ -72,7 +74,7 @@ class ModelClient:
             with suppress(outcomes.Unusable):
                 verify(saved.text)
                 return saved
-        *_, answer = self._converse(request, verify, stream=False)
+        *_, answer = self._converse(request, verify, frozenset(chats) if chats else object(), stream=False)
         assert isinstance(answer, Answer)
         if chats is not None:
             self.cache.put(request, answer, chats)
@@ -84,7 +86,7 @@ class ModelClient:
 
     def stream(self, request: Request) -> Generator[Event, None, None]:
         """Pieces of text as they come, then the `Answer`. Closing the generator ends the call."""
-        return self._converse(request, len, stream=True)
+        return self._converse(request, len, object(), stream=True)
 
     def embed(self, texts: Sequence[str]) -> NDArray[np.float32]:
         """One row a text, from the endpoint of the `EMBEDDING_` settings."""
@@ -95,7 +97,7 @@ class ModelClient:
     def _embed(self, endpoint: Endpoint, texts: list[str]) -> NDArray[np.float32]:
         body = embedding_body(self.settings.embedding, texts)
         try:
-            with self._judged():
+            with self._judged(endpoint.url):
                 for attempt in self._retrying(lambda failure: False):
                     with attempt, self._call(endpoint, body) as lines:
                         vectors, usage = read_vectors(endpoint, b"".join(lines), len(texts))
@@ -104,20 +106,18 @@ class ModelClient:
             # Providers differ in how many inputs they take, and in how they say so.
             if len(texts) == 1:
                 raise
-            with self._lock:
-                self._first_rejections = 0
             half = len(texts) // 2
             return np.concatenate([self._embed(endpoint, texts[:half]), self._embed(endpoint, texts[half:])])
         return vectors
 
     def _converse(
-        self, request: Request, verify: Callable[[str], object], *, stream: bool
+        self, request: Request, verify: Callable[[str], object], about: Hashable, *, stream: bool
     ) -> Generator[Event, None, None]:
         ai = self.settings.ai
         if not ai.is_configured:
             raise outcomes.NotConfigured
         endpoint, remedies = chat_endpoint(ai), _Remedies(self.settings, request)
-        with self._judged():
+        with self._judged(about):
             for attempt in self._retrying(remedies.apply):
                 if remedies.retraction:
                     yield remedies.retraction
@@ -197,22 +197,22 @@ class ModelClient:
         return Retrying(retry=should_retry, wait=wait, sleep=self._gate.sleep)
 
     @contextmanager
-    def _judged(self) -> Iterator[None]:
-        """Turn a run of failed calls into a stop."""
+    def _judged(self, about: Hashable) -> Iterator[None]:
+        """Turn a run of failed calls into a stop. Rejections about one chat count once: the chat may be the cause."""
         with self._lock:
-            self._calls_begun += 1
-            # The first to begin, not to end: one chat's rejections all come back before any other's answer.
-            is_among_first = self._calls_begun <= _FIRST_REJECTIONS
+            if len(self._firsts) < _FIRST_REJECTIONS:
+                self._firsts.setdefault(about)
         try:
             yield
         except (outcomes.Passing, outcomes.Rejected) as failure:
             with self._lock:
                 if isinstance(failure, outcomes.Passing):
                     self._failures_in_a_row += 1
-                elif is_among_first:
-                    self._first_rejections += 1
-                if self._failures_in_a_row >= _FAILURES_IN_A_ROW or self._first_rejections >= _FIRST_REJECTIONS:
-                    count = max(self._failures_in_a_row, self._first_rejections)
+                elif self._firsts.get(about, False) is None:
+                    self._firsts[about] = True
+                rejections = sum(map(bool, self._firsts.values()))
+                if self._failures_in_a_row >= _FAILURES_IN_A_ROW or rejections >= _FIRST_REJECTIONS:
+                    count = max(self._failures_in_a_row, rejections)
                     self._stop = self._stop or outcomes.Stop(f"{count} calls in a row failed. {failure}")
             self._check_stop()
             raise
@@ -222,6 +222,8 @@ class ModelClient:
             raise
         with self._lock:
             self._failures_in_a_row = 0
+            if about in self._firsts:
+                self._firsts[about] = False
 
     def _count(self, usage: Usage) -> None:
         with self._lock:
