@@ -94,11 +94,7 @@ class Histories:
             self._runs.setdefault(int(chats[start]), []).append((start, end))
 
     def talk(self, chat_ids: Iterable[int]) -> Talk:
-        index = self._index
-        runs = [np.arange(*run, dtype=np.int32) for chat_id in chat_ids for run in self._runs.get(chat_id, [])]
-        at = np.concatenate([np.empty(0, np.int32), *runs])
-        at = at[index.is_live[at]]
-        at = at[np.argsort(index["create_time"][at], kind="stable")]
+        index, at = self._index, self._positions(chat_ids)
         message_ids = index["message_id"][at]
         edited, checksums = self._edits
         nearest = edited.searchsorted(message_ids)
@@ -107,6 +103,16 @@ class Histories:
             index["length"][at], index["quality"][at], index["flags"][at],
             checksums[nearest] * (edited[nearest] == message_ids),
         )  # fmt: skip
+
+    def message_ids(self, chat_ids: Iterable[int]) -> NDArray[Any]:
+        return self._index["message_id"][self._positions(chat_ids)]
+
+    def _positions(self, chat_ids: Iterable[int]) -> NDArray[np.intp]:
+        runs = [np.arange(*run) for chat_id in chat_ids for run in self._runs.get(chat_id, [])]
+        at = np.concatenate([np.empty(0, np.intp), *runs])
+        at = at[self._index.is_live[at]]
+        in_order: NDArray[np.intp] = at[np.argsort(self._index["create_time"][at], kind="stable")]
+        return in_order
 
     def holding(self, terms: Iterable[int]) -> NDArray[np.bool_]:
         """For each position of the index, whether its message holds one of these search terms."""

@@ -177,7 +177,7 @@ class Planner:
             largest = (
                 [o.subject for o in largest_first(self.contacts)[:_VOICES]] if subject.person_id == OWNER else [subject]
             )
-            message_ids = self.histories.talk(chat for source in largest for chat in source.chat_ids).message_id
+            message_ids = self.histories.message_ids(chat for source in largest for chat in source.chat_ids)
             sample = self.histories.read(evenly(message_ids, min(300, 20 + len(message_ids) // 400)))
             text = "".join(message.text for message in sample)
             rate = estimate_tokens(text) / max(len(text), 1)
