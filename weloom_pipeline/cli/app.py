@@ -39,10 +39,6 @@ def options(
 
 
 def main() -> None:
-    if sys.getfilesystemencoding() != "utf-8" and not sys.flags.utf8_mode:
-        # SQLite and DuckDB take every path as UTF-8 whatever the locale, so Python must too.
-        again = [sys.executable, "-P", "-m", "weloom_pipeline", *sys.argv[1:]]
-        os.execve(sys.executable, again, os.environ | {"PYTHONUTF8": "1"})
     # Importing Dagster makes a million objects that never die; walking them again and again, and once more at
     # exit, costs a quarter of a small build.
     gc.set_threshold(100_000)
