@@ -148,10 +148,16 @@ def _walk(folder: Path, folders: tuple[str, ...], entered: set[str]) -> Iterator
     for name, entry in sorted(entries.items()):
         if is_passed_over(name, entries):
             continue
-        is_link = entry.is_symlink()
+        is_link, is_only_copy = entry.is_symlink(), _is_output_without_json(name, entries)
         if os.path.isdir(entry) if is_link else entry.is_dir():  # noqa: PTH112
             yield from _walk(folder / name, (*folders, name), entered)
-        elif (output := _OTHER_OUTPUT.fullmatch(name)) and f"{output[1]}.json" not in entries:
-            yield _unusable(folder / name, f"a chat saved as .{output[2]} cannot be read; export it again as JSON")
         elif has_export_suffix(name) or (is_link and not os.path.exists(entry)):  # noqa: PTH110
-            yield describe(folder / name, may_be_side_file(folders, name, entries))
+            yield describe(folder / name, not is_only_copy and may_be_side_file(folders, name, entries))
+        elif is_only_copy:
+            reason = f"a chat saved as {Path(name).suffix} cannot be read; export it again as JSON"
+            yield _unusable(folder / name, reason)
+
+
+def _is_output_without_json(name: str, neighbours: Collection[str]) -> bool:
+    output = _OTHER_OUTPUT.fullmatch(name)
+    return output is not None and f"{output[1]}.json" not in neighbours

@@ -174,6 +174,12 @@ def test_a_chat_exported_in_another_form_is_named_unless_its_json_is_there(home)
     assert all("as JSON" in reason for reason in named.values())
 
 
+def test_a_whatsapp_chat_is_read_even_under_another_exporters_name(home):
+    home.write("私聊_小林.txt", "25/04/2025, 09:15 - 小林: 早\n25/04/2025, 09:16 - 沈知遥: 早呀\n")
+    home.build()
+    assert not refusals(home) and home.sql("select count(*) from messages") == [(2,)]
+
+
 def test_a_side_file_does_not_count_as_read(home):
     home.write("notes.txt", "buy rice")
     home.write("empty.json", "")
