@@ -1,5 +1,7 @@
 """The reports as a front shows them."""
 
+import threading
+
 from msgspec import Struct
 
 from weloom_pipeline.errors import NotFound
@@ -26,6 +28,7 @@ class Status(Struct, frozen=True):
 
 
 _latest: dict[str, tuple[object, Status]] = {}
+_planning = threading.Lock()
 
 
 def list_reports(db: Connection) -> list[Entry]:
@@ -41,7 +44,8 @@ def read_report(db: Connection, settings: Settings, key: str) -> Report:
 
 def report_status(db: Connection, settings: Settings) -> Status:
     """Planned again only when the archive, the reports or the settings have changed."""
-    with snapshot(db):
+    # Whoever comes while it is being worked out gets that answer, and does not slow other views with a second.
+    with _planning, snapshot(db):
         written = rows(db, "select max(rowid) from report_notes union all select max(rowid) from report_entries")
         state = settings, get_meta(db, "revision"), get_meta(db, "reports_revision"), written
         if (latest := _latest.get(db.filename)) is None or latest[0] != state:

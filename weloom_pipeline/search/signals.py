@@ -16,7 +16,8 @@ from weloom_pipeline.search.lexicon import CUES
 from weloom_pipeline.search.lookup import Found, Subjects, shares_of
 from weloom_pipeline.search.question import Question, Role
 from weloom_pipeline.search.shelves import among, continues
-from weloom_pipeline.text.terms import POSITION_BITS, ideograph_term, split, word_terms
+from weloom_pipeline.search.thesaurus import term_of
+from weloom_pipeline.text.terms import POSITION_BITS, split
 from weloom_pipeline.vocabulary import Flag
 
 Signals = dict[str, NDArray[Any]]
@@ -99,11 +100,7 @@ def _of_best(values: NDArray[Any]) -> NDArray[Any]:
 @cache
 def _cue_terms() -> tuple[NDArray[np.uint64], NDArray[np.float32]]:
     """Every cue word's term, and which cues each belongs to."""
-    listed = [
-        (word_terms(word)[0] if word.isascii() else ideograph_term(word), number)
-        for number, words in enumerate(CUES.values())
-        for word in words.split()
-    ]
+    listed = [(term_of(word), number) for number, words in enumerate(CUES.values()) for word in words.split()]
     keys, cues = zip(*listed, strict=True)
     return np.array(keys, np.uint64), np.array(cues) == np.arange(len(CUES))[:, None]
 

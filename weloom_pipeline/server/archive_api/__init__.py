@@ -7,6 +7,7 @@ from contextlib import asynccontextmanager, suppress
 from fastapi import APIRouter, FastAPI
 
 from weloom_pipeline.archive.uploads import clear_abandoned
+from weloom_pipeline.reports.library import report_status
 from weloom_pipeline.search.searcher import Searcher
 from weloom_pipeline.server.archive_api import importing, messages, people, reports
 from weloom_pipeline.server.archive_api.jobs import Runner
@@ -18,7 +19,7 @@ def _warm_up(settings: Settings) -> None:
     """Load the index and price the reports before a view asks. Whatever fails here is reported to that view."""
     with suppress(Exception), opened(settings.db_path) as db:
         Searcher(db, settings).search("你好 hello")
-        reports.analysis_status(db, settings)
+        report_status(db, settings)
 
 
 @asynccontextmanager

@@ -1,7 +1,5 @@
 """Routes that read reports and say what bringing them up to date would cost."""
 
-import threading
-
 from fastapi import APIRouter
 from msgspec import Struct
 
@@ -13,7 +11,6 @@ from weloom_pipeline.server.archive_api.shapes import Limit, Offset
 from weloom_pipeline.server.dependencies import CurrentSettings, Json, Record
 
 router = APIRouter()
-_pricing = threading.Lock()
 
 
 class ReportPage(Struct, frozen=True):
@@ -44,6 +41,4 @@ def read_report(db: Record, settings: CurrentSettings, key: str) -> Json:
 @router.get("/analysis", responses=answers(library.Status))
 def analysis_status(db: Record, settings: CurrentSettings) -> Json:
     """Which reports are missing, stale or failed, and what the next analysis would cost."""
-    # Whoever comes while it is being worked out gets that answer, and does not slow other views with a second.
-    with _pricing:
-        return Json(library.report_status(db, settings))
+    return Json(library.report_status(db, settings))
