@@ -3,6 +3,7 @@
 import socket
 import subprocess
 import time
+from datetime import UTC, datetime
 
 import httpx
 import psutil
@@ -18,6 +19,8 @@ def ui(home, model):
     with socket.create_server(("127.0.0.1", 0)) as probe:
         port = probe.getsockname()[1]
     home.env |= model.env | {"WELOOM_REPORT_RPM_LIMIT": "10000", "WELOOM_REPORT_REQUEST_JITTER": "0"}
+    # The schedules fire in the evening, and would add runs of their own. In this zone it is noon.
+    home.env["WELOOM_TIMEZONE"] = f"Etc/GMT{datetime.now(UTC).hour - 12:+d}"
     with home.start("ui", "--port", port, stdout=subprocess.PIPE) as process:
         try:
             assert str(port) in process.stdout.readline()
