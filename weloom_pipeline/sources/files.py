@@ -90,8 +90,20 @@ def has_export_suffix(name: str) -> bool:
     return name.lower().endswith(_SUFFIXES)
 
 
+def is_output_without_json(name: str, neighbours: Collection[str]) -> bool:
+    """Whether an exporter saved a chat in another form, and in that form alone."""
+    output = _OTHER_OUTPUT.fullmatch(name)
+    return output is not None and f"{output[1]}.json" not in neighbours
+
+
+def wrong_form(name: str) -> str:
+    return f"a chat saved as {Path(name).suffix} cannot be read; export it again as JSON"
+
+
 def may_be_side_file(folders: Sequence[str], name: str, neighbours: Collection[str]) -> bool:
     """Names only excuse a file from being a chat; one that is a chat is imported whatever it is called."""
+    if is_output_without_json(name, neighbours):
+        return False
     name = name.lower()
     if name.startswith("_chat") or "whatsapp" in name:
         return False
@@ -148,16 +160,10 @@ def _walk(folder: Path, folders: tuple[str, ...], entered: set[str]) -> Iterator
     for name, entry in sorted(entries.items()):
         if is_passed_over(name, entries):
             continue
-        is_link, is_only_copy = entry.is_symlink(), _is_output_without_json(name, entries)
+        is_link = entry.is_symlink()
         if os.path.isdir(entry) if is_link else entry.is_dir():  # noqa: PTH112
             yield from _walk(folder / name, (*folders, name), entered)
         elif has_export_suffix(name) or (is_link and not os.path.exists(entry)):  # noqa: PTH110
-            yield describe(folder / name, not is_only_copy and may_be_side_file(folders, name, entries))
-        elif is_only_copy:
-            reason = f"a chat saved as {Path(name).suffix} cannot be read; export it again as JSON"
-            yield _unusable(folder / name, reason)
-
-
-def _is_output_without_json(name: str, neighbours: Collection[str]) -> bool:
-    output = _OTHER_OUTPUT.fullmatch(name)
-    return output is not None and f"{output[1]}.json" not in neighbours
+            yield describe(folder / name, may_be_side_file(folders, name, entries))
+        elif is_output_without_json(name, entries):
+            yield _unusable(folder / name, wrong_form(name))

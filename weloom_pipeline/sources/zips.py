@@ -13,7 +13,15 @@ from typing import IO
 
 from weloom_pipeline.errors import BadExport
 from weloom_pipeline.sources import limits
-from weloom_pipeline.sources.files import ExportFile, has_export_suffix, inner_path, is_passed_over, may_be_side_file
+from weloom_pipeline.sources.files import (
+    ExportFile,
+    has_export_suffix,
+    inner_path,
+    is_output_without_json,
+    is_passed_over,
+    may_be_side_file,
+    wrong_form,
+)
 
 DAMAGE = (zipfile.BadZipFile, zlib.error, EOFError, NotImplementedError, UnicodeDecodeError)
 """What reading a damaged zip raises."""
@@ -27,6 +35,8 @@ class Member(ExportFile):
     entries: Mapping[PurePosixPath, zipfile.ZipInfo]
 
     def open(self) -> IO[bytes]:
+        if self.problem:
+            raise BadExport(self.problem)
         inner_path(self.entry.filename)
         if excess := _excess(self.entry.file_size, self.entry.compress_size):
             raise BadExport(excess)
@@ -65,7 +75,8 @@ def members_of(file: ExportFile) -> Iterator[list[Member]]:
 
 
 def _choose(file: ExportFile, archive: zipfile.ZipFile) -> list[Member]:
-    listed = [(_name_of(entry), entry) for entry in archive.infolist() if has_export_suffix(entry.filename)]
+    named = [(_name_of(entry), entry) for entry in archive.infolist() if not entry.filename.endswith("/")]
+    listed = [(path, entry) for path, entry in named if has_export_suffix(path.name)]
     # A member that is too large by itself is refused when it is opened, and costs the others nothing.
     fitting = [entry for _, entry in listed if not _excess(entry.file_size, entry.compress_size)]
     on_disk = file.entry.compress_size if isinstance(file, Member) else file.size
@@ -79,15 +90,16 @@ def _choose(file: ExportFile, archive: zipfile.ZipFile) -> list[Member]:
     # Assistants add new kinds of side file all the time.
     is_assistants = any(path.name.startswith("conversations") for path in entries)
     members = []
-    for path, entry in listed:
-        parts = path.parts
+    for path, entry in named:
+        parts, neighbours = path.parts, names_in[path.parts[:-1]]
+        if path not in entries and not is_output_without_json(path.name, neighbours):
+            continue
         if not any(part != ".." and is_passed_over(part, names_in[parts[:at]]) for at, part in enumerate(parts)):
             is_extra = is_assistants and path.suffix != ".zip" and not path.name.startswith("conversations")
-            is_side = is_extra or may_be_side_file(parts[:-1], path.name, names_in[parts[:-1]])
+            is_side = is_extra or may_be_side_file(parts[:-1], path.name, neighbours)
             shown = type(file.path)(f"{file.path}/{path}")
-            members.append(
-                Member(shown, file.stamp, entry.file_size, is_side, archive=archive, entry=entry, entries=entries)
-            )
+            member = Member(shown, file.stamp, entry.file_size, is_side, archive=archive, entry=entry, entries=entries)
+            members.append(member if path in entries else replace(member, problem=wrong_form(path.name)))
     return members
 
 

@@ -27,6 +27,7 @@ from weloom_pipeline_tests.formats.exports import (
     zipped,
 )
 from weloom_pipeline_tests.support.commands import typed
+from weloom_pipeline_tests.support.home import weflow_export
 
 TALK = talk("me: 周六去吗", "lan: 去")
 
@@ -164,13 +165,18 @@ def test_explicit_paths_are_never_passed_over(home):
         dry_run(home.settings, [home.root / "typo.json"])
 
 
-def test_a_chat_exported_in_another_form_is_named_unless_its_json_is_there(home):
-    home.add_chat("小林", [("小林", "早")], file="私聊_小林.json")
-    for name in ("私聊_小林.html", "群聊_羽毛球.csv", "friend_u_x_20240101_120000.txt", "notes.csv"):
-        home.write(name, "时间,内容")
+@pytest.mark.parametrize("place", ["", "all.zip/"])
+def test_a_chat_exported_in_another_form_is_named_unless_its_json_is_there(home, place):
+    files = dict.fromkeys(
+        ["私聊_小林.html", "群聊_羽毛球.csv", "friend_u_x_20240101_120000.txt", "notes.csv"], "时间,内容"
+    )
+    files["私聊_小林.json"] = json.dumps(weflow_export("小林", [("小林", "早")]))
+    for name, content in ({"all.zip": zipped(files)} if place else files).items():
+        home.write(name, content)
     home.build()
-    named = refusals(home)
-    assert named.keys() == {"群聊_羽毛球.csv", "friend_u_x_20240101_120000.txt"}
+    named = rejections(home)
+    assert named.keys() == {f"{place}群聊_羽毛球.csv", f"{place}friend_u_x_20240101_120000.txt"}
+    assert home.sql("select count(*) from messages") == [(1,)]
     assert all("as JSON" in reason for reason in named.values())
 
 
