@@ -11,7 +11,7 @@ from weloom_pipeline.sources.files import ExportFile, find_exports
 from weloom_pipeline.store.forgotten import has_unfinished_forgetting, hidden_path
 from weloom_pipeline.store.record import Connection, get_meta, rows
 
-DERIVATION = "2"
+DERIVATION = "3"
 """Raise it when cleaning, turns or terms change: the next build then derives everything again."""
 
 

@@ -49,6 +49,20 @@ BARE_SECRET = (
 )
 """A bubble that is nothing but a code. Beside one that matches `ASKS_FOR_SECRET`, it is the answer."""
 
+AWAITS_PASSWORD = _portable(
+    rf"(?:{_PASSWORD})(?:[^\n。，]{{0,4}}(?:多少|什[么麼]|啥|[发發][我你给給一]|给我|給我)"
+    r"|[是为為]?[ :：?？]+$|[是为為呢]$|is:?$)"
+    rf"|(?:[发發给給]|告[诉訴])[我你一下]{{1,3}}[^\n。，]{{0,8}}(?:{_PASSWORD})"
+    rf"|(?:what(?:['’]?s| is| was)|(?:send|give|tell|text) me|here(?:['’]?s| is))[^\n.,]{{0,24}}(?:{_PASSWORD})"
+)
+"""A message that outright asks for a password, or says that one follows. Then even a `LONE_WORD` is the password."""
+LONE_WORD = r"^[A-Za-z]{6,64}$"
+USUAL_REPLY = (
+    r"(?i)^(?:(?:[aeo]*h+[aeio]*)+|lo+l+|lmf?ao+|e*m+|o+k+(?:ok)*|no+|ye+s+|thank(?:s+|you)|cheers|please|sorry+"
+    r"|really|seriously|forgot(?:ten)?|checking|looking|coming|moment|second|minute|anyone|nothing|whatever|nevermind"
+    r"|perfect|awesome|gotcha|alright|worked|working|connected|changed|expired|incorrect|invalid|password)$"
+)
+
 _NARROW = {wide: wide - 0xFEE0 for wide in range(0xFF01, 0xFF5F)} | {0x3000: 0x20}
 _PLAIN_WORDS = re.compile(
     r"[A-Za-z][a-z]*(?:['/-][a-z]+)*|[A-Z]{2,5}|(?i:wi-?fi|1password|win\d\d)|[A-Za-z]+[A-Z][a-z]+"
@@ -58,6 +72,11 @@ _NOT_A_PASSWORD = re.compile(
     r"|already|always|never|very|what|that|this|there|here|some[a-z]+|your|their|mine|under|behind|inside|from|with"
     r"|about|like|case|easy|hard|simple|good|fine|okay|ready|broken|optional|empty|blank|important|wifi|right|gone|lost"
     r"|[a-z]+(?:ing|ed|ly)"
+)
+_GRAMMAR = re.compile(
+    r"\b(?:an?|the|i|it|is|in|on|at|of|to|too|for|by|as|so|and|or|but|if|not?|now|my|me|you|we|he|she|they|them|his|her"
+    r"|our|all|any|every|more|than|only|again|anymore|enough|because|when|though|today|case"
+    r"|last|next|before|after|each|once|until|unless|since|up|down|out|off|over|pretty|quite|way|btw)\b"
 )
 _SIGN = r"[!#-+\--~]"
 _VALUE = rf"{_SIGN}{{4,500}}+"
@@ -93,6 +112,13 @@ def _may_be_password(token: str) -> bool:
     return _is_a_value(token) and not _NOT_A_PASSWORD.fullmatch(token.lower().rstrip(".!?"))
 
 
+def _is_passphrase(words: str) -> bool:
+    """Words strung together with no grammar between them. Among many, one may happen to describe a password."""
+    each = words.lower().split()
+    describing = sum(bool(_NOT_A_PASSWORD.fullmatch(word)) for word in each)
+    return not _GRAMMAR.search(words.lower()) and describing <= len(each) // 4
+
+
 def _looks_like_password(token: str) -> bool:
     word = token.strip(".,!?:;()\"'")
     is_date_or_link = re.match(r"https?:|\d{1,4}[-/:.]\d{1,2}(?!\d)|(?:19|20)\d\d$", word)
@@ -118,6 +144,9 @@ _PASSWORDS: Rules = {
     rf"(?:{_PASSWORD}) (?:is|was):?\s{{1,3}}[\"'“‘]?({_VALUE}|\d{{3}}{_NO_UNIT})": _may_be_password,
     # 密码是“x y”
     rf"(?:{_PASSWORD_IS}|(?:{_PASSWORD}) is )[\"'“「]([^\"'”」\n。]{{3,64}})[\"'”」]": bool,
+    # passphrase: x y z
+    rf"(?:{_PASSWORD_IS}|(?:{_PASSWORD}) (?:is|was):? )"
+    r"((?:[a-z\d]{1,20}+ ){1,11}+[a-z\d]{1,20}+)(?![\w'’-])": _is_passphrase,
     # 密码 x, where x has no digit to give it away
     rf"(?:密[码碼钥]|口令|授权码|激活码)\s{{0,3}}([a-z]{{6,64}})(?!{_SIGN})": _is_a_value,
     rf"提取[码碼]\s{{0,3}}([a-z]{{4}})(?!{_SIGN})": bool,

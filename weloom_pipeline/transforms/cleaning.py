@@ -1,10 +1,19 @@
 """Normalise, mask, classify and score every message, with a reason for keeping or dropping it."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
 import polars as pl
 
-from weloom_pipeline.text.secrets import ASKS_FOR_SECRET, BARE_SECRET, MASK, SUSPECT, mask_suspect
+from weloom_pipeline.text.secrets import (
+    ASKS_FOR_SECRET,
+    AWAITS_PASSWORD,
+    BARE_SECRET,
+    LONE_WORD,
+    MASK,
+    SUSPECT,
+    USUAL_REPLY,
+    mask_suspect,
+)
 from weloom_pipeline.transforms.columns import CLEANED
 from weloom_pipeline.vocabulary import LAST_KEPT_REASON, LAST_SPEECH_KIND, Kind, Reason, week_of
 
@@ -20,7 +29,7 @@ _PLACEHOLDER = (
 _BARE_LABEL = r"^\[[^\]:：]{1,30}[:：]?\s*\]$"
 _FILLER = r"(?i)^(?:[哈呵嘿嘻嗯哦噢啊额呃好的行对是啦呀吧滴哒收到在吗\W\d]|ok|okay|lol|ha|\[[^\]]{1,6}\])*$"
 # How long, and for how many messages, a request for a password is still being answered.
-ANSWER_SECONDS, _ANSWER_MESSAGES = 1800, 3
+ANSWER_SECONDS, _ANSWER_PLACES = 1800, (1, 2, 3)
 
 
 def clean(messages: pl.DataFrame) -> pl.DataFrame:
@@ -28,8 +37,10 @@ def clean(messages: pl.DataFrame) -> pl.DataFrame:
     original = messages.select(pl.coalesce("words", "content")).to_series()
     text = _normalise(original.fill_null(""))
     is_suspect = text.str.contains(SUSPECT)
-    asks = is_suspect.clone().scatter(is_suspect.arg_true(), text.filter(is_suspect).str.contains(ASKS_FOR_SECRET))
-    masked = _mask_answers(messages, _where(text, is_suspect, _mask), asks)
+    asks = _narrow(is_suspect, text, ASKS_FOR_SECRET)
+    masked = _where(text, is_suspect, _mask)
+    masked = _where(masked, _near(messages, asks, (-1, *_ANSWER_PLACES)), _mask_codes)
+    masked = _where(masked, _near(messages, _narrow(asks, text, AWAITS_PASSWORD), _ANSWER_PLACES), _mask_words)
     quoted = _where(
         messages["quoted"], messages["quoted"].is_not_null(), lambda quotes: _mask_quotes(_normalise(quotes))
     )
@@ -88,20 +99,32 @@ def _mask(texts: pl.Series) -> pl.Series:
     return pl.Series([mask_suspect(text) for text in texts], dtype=pl.String)
 
 
+def _mask_codes(texts: pl.Series) -> pl.Series:
+    return texts.str.replace(BARE_SECRET, MASK)
+
+
+def _mask_words(texts: pl.Series) -> pl.Series:
+    return texts.set(texts.str.contains(LONE_WORD) & ~texts.str.contains(USUAL_REPLY), MASK)
+
+
 def _mask_quotes(quotes: pl.Series) -> pl.Series:
-    # A quotation has lost the question before it, so a bare code there is masked on sight.
-    return _where(quotes, quotes.str.contains(SUSPECT), _mask).str.replace(BARE_SECRET, MASK)
+    # A quotation has lost the question before it, so what may be the answer is masked on sight.
+    return _mask_words(_mask_codes(_where(quotes, quotes.str.contains(SUSPECT), _mask)))
 
 
-def _mask_answers(messages: pl.DataFrame, texts: pl.Series, asks: pl.Series) -> pl.Series:
-    """Mask a bare code sent just before or after a message about a password."""
-    if not asks.any():
-        return texts
+def _narrow(chosen: pl.Series, texts: pl.Series, pattern: str) -> pl.Series:
+    """Which of the chosen texts match."""
+    return chosen.clone().scatter(chosen.arg_true(), texts.filter(chosen).str.contains(pattern))
+
+
+def _near(messages: pl.DataFrame, cues: pl.Series, distances: Sequence[int]) -> pl.Series:
+    """Which messages come this many places after a cue, in its chat and soon enough to answer it."""
+    if not cues.any():
+        return cues
     time, place = pl.col("create_time"), pl.col("chat_id") * 2**20 + week_of(pl.col("create_time"))
     nearby = [
-        pl.col("asks").shift(back) & (place == place.shift(back)) & ((time - time.shift(back)).abs() <= ANSWER_SECONDS)
-        for back in (-1, *range(1, _ANSWER_MESSAGES + 1))
+        pl.col("cues").shift(back) & (place == place.shift(back)) & ((time - time.shift(back)).abs() <= ANSWER_SECONDS)
+        for back in distances
     ]
-    frame = messages.select("chat_id", "create_time", asks=asks)
-    is_answer = frame.select(pl.any_horizontal(nearby).fill_null(False)).to_series()
-    return _where(texts, is_answer, lambda answers: answers.str.replace(BARE_SECRET, MASK))
+    frame = messages.select("chat_id", "create_time", cues=cues)
+    return frame.select(pl.any_horizontal(nearby).fill_null(False)).to_series()

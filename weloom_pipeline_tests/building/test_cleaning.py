@@ -1,3 +1,5 @@
+import pytest
+
 from weloom_pipeline.text.secrets import MASK
 
 QUOTE = {"localType": 244813135921}
@@ -79,6 +81,26 @@ def test_a_few_words_around_the_answer_do_not_hide_it(home):
     said = ["wifi密码多少", "lin88990011 你试试", "试试 Lin8899，", "房租3500"]
     home.add_chat("小林", [("小林", text) for text in said])
     assert [text for text, *_ in cleaned(home)] == [said[0], MASK, MASK, said[3]]
+
+
+@pytest.mark.parametrize(
+    "asking",
+    [
+        "wifi密码多少", "密碼是什麼啊", "把密码发我一下", "给我你的会员密码", "密码是", "密码呢", "密码？",
+        "what's the wifi password", "can you send me the Netflix pw", "here’s the password", "the password is",
+    ],
+)  # fmt: skip
+def test_a_lone_word_is_masked_after_a_request_for_a_password(home, asking):
+    said = [("me", asking), ("小林", "hahahaha"), ("小林", "xiaoming"), ("me", "Thanks"), ("me", "Barcelona")]
+    home.add_chat("小林", [*said, ("me", "连上了[引用 小林：xiaoming]", QUOTE)])
+    assert [text for text, *_ in cleaned(home)] == [asking, "hahahaha", MASK, "Thanks", "Barcelona", "连上了"]
+    assert home.sql("select quoted_content from cleaned_messages where quoted_content not null") == [(MASK,)]
+
+
+@pytest.mark.parametrize("mention", ["要定期换密码，别偷懒", "I forgot my password yesterday", "what's the error code"])
+def test_a_lone_word_stays_after_a_mere_mention(home, mention):
+    home.add_chat("小林", [("me", mention), ("小林", "Typical")])
+    assert [text for text, *_ in cleaned(home)] == [mention, "Typical"]
 
 
 def test_a_bare_label_or_escaped_markup_is_dropped_whatever_its_type(home):

@@ -81,6 +81,10 @@ MASKED = [
     "Bearer <abc123def456>",
     "Use <482913> to verify your account",
     "the code for the gate is <4829>",
+    "my passphrase is <correct horse battery staple>",
+    "Passphrase: <purple monkey dishwasher 42>, keep it safe",
+    "the wifi password is <blue heron>",
+    "密码是 <wo ai chi huoguo>，没有空格",
     "助记词：<apple brave cider dance eagle fable giant habit ivory jelly koala lemon>",
 ]
 UNTOUCHED = [
@@ -125,6 +129,11 @@ UNTOUCHED = [
     "the key: patience",
     "东经135.12345678",
     "username and password are both wrong",
+    "my passphrase is too long to remember",
+    "the password is case sensitive",
+    "the password is written down somewhere",
+    "my password was changed last week",
+    "the password is still working fine",
 ]
 
 
