@@ -172,6 +172,16 @@ def test_a_reply_arrives_bubble_by_bubble_with_evidence_and_can_be_corrected(arc
         expect(tab.locator(".reader .target")).to_contain_text("七个孔")
 
 
+def test_a_choice_takes_effect_before_anything_else_can_be_typed(site, tab):
+    visit(tab, site, "chat")
+    tab.get_by_role("button", name="Twin").click()
+    at_once = """async (row) => {
+        await row.click();
+        return [document.querySelector(".messenger h2").textContent, document.querySelector(".modal")];
+    }"""
+    assert tab.locator(".modal .row", has_text="外婆").evaluate(at_once) == ["外婆", None]
+
+
 def test_a_memory_is_corrected_keeps_its_history_and_is_deleted(site, tab):
     site.post("/memories", json={"text": "我住在上海徐汇", "kind": "fact", "domain": "personal"}).raise_for_status()
     visit(tab, site, "memories")

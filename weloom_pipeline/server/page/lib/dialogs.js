@@ -4,19 +4,42 @@ import { t } from "./language.js";
 
 export function modal(title, ...content) {
   const dialog = el("dialog.modal", { "aria-label": title, onclose: () => dialog.remove() });
-  const heading = el("header", el("h2", title), iconButton("close", t("close"), () => dialog.close()));
+  const heading = el("header", el("h2", title), iconButton("close", t("close"), () => dismiss(dialog)));
   document.body.append(fill(dialog, heading, content));
   dialog.showModal();
   dialog.querySelector("input, textarea")?.focus();
   return dialog;
 }
 
-/** Resolves to whether the user went ahead. Fields in `content` are validated first. */
+/** The close event comes later, and what is typed until then may go to a view that is about to be replaced. */
+export function dismiss(dialog) {
+  dialog.close();
+  dialog.remove();
+}
+
+/** A modal that resolves to what its `content(answer)` answers, or to undefined if the user backs out. */
+export function question(title, content) {
+  return new Promise((resolve) => {
+    const answer = (value) => {
+      dismiss(dialog);
+      resolve(value);
+    };
+    const dialog = modal(title, content(answer));
+    dialog.addEventListener("close", () => resolve());
+  });
+}
+
+/** Resolves to true if the user went ahead. Fields in `content` are validated first. */
 export function ask(title, content, verb, { isDangerous = false } = {}) {
-  const cancel = el("button", { type: "button", onclick: () => dialog.close() }, t("cancel"));
-  const confirm = el(isDangerous ? "button.danger" : "button.primary", { value: "yes" }, verb);
-  const dialog = modal(title, el("form", { method: "dialog" }, content, el("footer", cancel, confirm)));
-  return new Promise((resolve) => dialog.addEventListener("close", () => resolve(dialog.returnValue === "yes")));
+  return question(title, (answer) => {
+    const cancel = el("button", { type: "button", onclick: () => answer(false) }, t("cancel"));
+    const confirm = el(isDangerous ? "button.danger" : "button.primary", verb);
+    const onsubmit = (event) => {
+      event.preventDefault();
+      answer(true);
+    };
+    return el("form", { onsubmit }, content, el("footer", cancel, confirm));
+  });
 }
 
 const toasts = document.body.appendChild(el(".toasts", { role: "status" }));

@@ -1,6 +1,6 @@
 // Lists of people and chats, however many there are, and the button that picks one.
 import { get } from "./api.js";
-import { load, modal, paged } from "./dialogs.js";
+import { load, paged, question } from "./dialogs.js";
 import { avatar, el, fill, icon, onTyping } from "./dom.js";
 import { t, term } from "./language.js";
 
@@ -43,17 +43,11 @@ export function directory(source, row) {
 
 /** Resolves to the item chosen, to null for the `none` choice, or to undefined if the user backs out. */
 export function choose(title, source, { none, except = null } = {}) {
-  let chosen;
-  const button = (item, content) => {
-    const onclick = () => {
-      chosen = item;
-      dialog.close();
-    };
-    return el("button.row", { onclick }, content);
-  };
-  const [input, list] = directory(source, (item) => item.person_id !== except && button(item, entry(item)));
-  const dialog = modal(title, input, none && button(null, none), list);
-  return new Promise((resolve) => dialog.addEventListener("close", () => resolve(chosen)));
+  return question(title, (answer) => {
+    const button = (item, content) => el("button.row", { onclick: () => answer(item) }, content);
+    const [input, list] = directory(source, (item) => item.person_id !== except && button(item, entry(item)));
+    return [input, none && button(null, none), list];
+  });
 }
 
 export function picker(label, source, current, onPick, none) {

@@ -1,6 +1,6 @@
 // Who is who: link and unlink accounts, and forget a person.
 import { get, send } from "../lib/api.js";
-import { ask, modal, toast } from "../lib/dialogs.js";
+import { ask, dismiss, modal, toast } from "../lib/dialogs.js";
 import { OWNER, choose, platformsOf } from "../lib/directory.js";
 import { el } from "../lib/dom.js";
 import { t, term } from "../lib/language.js";
@@ -52,7 +52,7 @@ async function forget(person) {
   const title = t("forget.title", { name: person.name });
   if (!(await ask(title, [el("p", t("forget.intro")), losses, copies(plan), consent], t("forget.do"), { isDangerous: true }))) return;
   const waiting = modal(title, el("progress"));
-  const gone = await send("DELETE", address).finally(() => waiting.close());
+  const gone = await send("DELETE", address).finally(() => dismiss(waiting));
   changed("");
   modal(t("forget.done", { n: gone.messages }), copies(gone));
 }
