@@ -7,12 +7,12 @@ from typing import Any, Literal
 from msgspec import Struct
 
 from weloom_pipeline.archive.copies import copies_elsewhere, exports_in_storage
-from weloom_pipeline.archive.id_lists import AMONG, column
+from weloom_pipeline.archive.id_lists import column
 from weloom_pipeline.errors import NotFound, WeLoomError
 from weloom_pipeline.settings import Settings
 from weloom_pipeline.stages.quoting import Reply, find_quoting
 from weloom_pipeline.store.people import get_person
-from weloom_pipeline.store.record import Connection, rows, snapshot
+from weloom_pipeline.store.record import AMONG_1, Connection, rows, snapshot
 from weloom_pipeline.vocabulary import OWNER
 
 
@@ -67,7 +67,7 @@ def check_target(db: Connection, target: Target) -> None:
     if target.kind == "person" and OWNER in target.ids:
         raise WeLoomError("You cannot forget yourself. To remove the whole archive, delete the storage folder.")
     table = {"chat": "sessions", "person": "accounts", "message": "message_rows"}[target.kind]
-    found = column(db, f"select {target.kind}_id from {table} where {target.kind}_id {AMONG}", target.ids)
+    found = column(db, f"select {target.kind}_id from {table} where {target.kind}_id {AMONG_1}", target.ids)
     if missing := set(target.ids) - set(found):
         raise NotFound(f"There is no {target.kind} {target.kind[0]}{min(missing)}. Nothing was forgotten.")
 
@@ -77,15 +77,15 @@ def make_plan(db: Connection, target: Target) -> Plan:
     barred: list[int] = []
     singles: list[Any] = []
     if target.kind == "chat":
-        whole = column(db, f"select chat_id from sessions where chat_id {AMONG}", target.ids)
+        whole = column(db, f"select chat_id from sessions where chat_id {AMONG_1}", target.ids)
     elif target.kind == "message":
-        singles = rows(db, f"select chat_id, message_id from message_rows where message_id {AMONG}", str(target.ids))
+        singles = rows(db, f"select chat_id, message_id from message_rows where message_id {AMONG_1}", str(target.ids))
     else:
-        barred = column(db, f"select account_id from accounts where person_id {AMONG}", target.ids)
-        theirs = f"select distinct chat_id from members join sessions using (chat_id) where account_id {AMONG}"
+        barred = column(db, f"select account_id from accounts where person_id {AMONG_1}", target.ids)
+        theirs = f"select distinct chat_id from members join sessions using (chat_id) where account_id {AMONG_1}"
         whole = column(db, f"{theirs} and session_type = 'private'", barred)
         in_groups = f"""select chat_id, message_id from message_rows
-            where chat_id in ({theirs} and session_type = 'group') and account_id {AMONG}"""
+            where chat_id in ({theirs} and session_type = 'group') and account_id {AMONG_1}"""
         singles = rows(db, in_groups, str(barred))
     messages: dict[int, list[int]] = {}
     for chat_id, message_id in singles:
@@ -93,22 +93,22 @@ def make_plan(db: Connection, target: Target) -> Plan:
 
     stranded = f"""
         select account_id from members join accounts using (account_id)
-        where owner_choice is not 1 group by 1 having min(chat_id {AMONG})"""
+        where owner_choice is not 1 group by 1 having min(chat_id {AMONG_1})"""
     accounts = sorted({*barred, *(column(db, stranded, whole) if whole else [])})
-    everyone = f"select person_id from accounts where person_id != {OWNER} group by 1 having min(account_id {AMONG})"
-    names = column(db, f"select name from account_names where account_id {AMONG} and not is_alias", barred)
+    everyone = f"select person_id from accounts where person_id != {OWNER} group by 1 having min(account_id {AMONG_1})"
+    names = column(db, f"select name from account_names where account_id {AMONG_1} and not is_alias", barred)
     quoting = [key for chat_id, gone in messages.items() for key in _quoting(db, chat_id, gone, names)]
     return Plan(whole, messages, quoting, barred, accounts, column(db, everyone, accounts))
 
 
 def _quoting(db: Connection, chat_id: int, gone: list[int], names: list[str]) -> set[int]:
-    staying = f"from message_rows where chat_id = {chat_id} and message_id not {AMONG}"
+    staying = f"from message_rows where chat_id = {chat_id} and message_id not {AMONG_1}"
     statement = f"select message_id, reply_to, quoted, content, words {staying} and coalesce(quoted, reply_to) not null"
     if not (replies := rows(db, statement, str(gone))):
         return set()
-    said = rows(db, f"select source_id, words, content from message_rows where message_id {AMONG}", str(gone))
+    said = rows(db, f"select source_id, words, content from message_rows where message_id {AMONG_1}", str(gone))
     texts = [text for row in said for text in row[1:] if text]
-    texts += column(db, f"select content from message_variants where message_id {AMONG}", gone)
+    texts += column(db, f"select content from message_variants where message_id {AMONG_1}", gone)
 
     def still_said(wanted: list[str]) -> list[str]:
         statement = f"""select distinct trim(coalesce(words, content)) as text {staying}
@@ -119,9 +119,11 @@ def _quoting(db: Connection, chat_id: int, gone: list[int], names: list[str]) ->
 
 
 def describe(db: Connection, settings: Settings, plan: Plan) -> Preview:
-    titles = f"select display_name from sessions where chat_id {AMONG} order by chat_id"
-    counts = column(db, f"select message_count from sessions where chat_id {AMONG}", plan.whole_chats)
-    paths = f"select distinct path from import_files join export_chats using (digest) where chat_id {AMONG} order by 1"
+    titles = f"select display_name from sessions where chat_id {AMONG_1} order by chat_id"
+    counts = column(db, f"select message_count from sessions where chat_id {AMONG_1}", plan.whole_chats)
+    paths = (
+        f"select distinct path from import_files join export_chats using (digest) where chat_id {AMONG_1} order by 1"
+    )
     return Preview(
         sum(counts) + len(plan.single_messages),
         column(db, titles, plan.whole_chats),

@@ -8,14 +8,14 @@ import time
 
 from weloom_pipeline.archive.copies import exports_in_storage
 from weloom_pipeline.archive.forget_plan import Plan, Preview, Target, check_target, describe, make_plan
-from weloom_pipeline.archive.id_lists import AMONG, column
+from weloom_pipeline.archive.id_lists import column
 from weloom_pipeline.archive.run_history import forget_in_runs
 from weloom_pipeline.archive.scrubbing import scrub
 from weloom_pipeline.progress import Progress, silent
 from weloom_pipeline.settings import Settings
 from weloom_pipeline.store.files import run_lock
 from weloom_pipeline.store.forgotten import has_unfinished_forgetting
-from weloom_pipeline.store.record import Connection, opened, reserve, rows, transaction
+from weloom_pipeline.store.record import AMONG_1, Connection, opened, reserve, rows, transaction
 
 
 def forget(settings: Settings, target: Target, progress: Progress = silent) -> Preview:
@@ -81,16 +81,16 @@ def _names(db: Connection, plan: Plan) -> set[str]:
     """What a run's history might call the chats and people that go."""
     in_private = f"""
         select account_id from members join sessions using (chat_id)
-        where session_type = 'private' and chat_id {AMONG}"""
+        where session_type = 'private' and chat_id {AMONG_1}"""
     accounts = {*plan.barred_accounts, *(set(column(db, in_private, plan.whole_chats)) & set(plan.accounts))}
     return {
-        *column(db, f"select display_name from sessions where chat_id {AMONG}", plan.whole_chats),
-        *column(db, f"select session_id from sessions where chat_id {AMONG}", plan.whole_chats),
+        *column(db, f"select display_name from sessions where chat_id {AMONG_1}", plan.whole_chats),
+        *column(db, f"select session_id from sessions where chat_id {AMONG_1}", plan.whole_chats),
         *column(
             db,
-            f"select path from import_files join export_chats using (digest) where chat_id {AMONG}",
+            f"select path from import_files join export_chats using (digest) where chat_id {AMONG_1}",
             plan.whole_chats,
         ),
-        *column(db, f"select source_id from accounts where account_id {AMONG}", accounts),
-        *column(db, f"select name from account_names where account_id {AMONG}", accounts),
+        *column(db, f"select source_id from accounts where account_id {AMONG_1}", accounts),
+        *column(db, f"select name from account_names where account_id {AMONG_1}", accounts),
     }

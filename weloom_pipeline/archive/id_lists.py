@@ -6,9 +6,6 @@ from typing import Any
 
 from weloom_pipeline.store.record import Connection
 
-AMONG = "in (select value from json_each(?1))"
-"""Tests a column against a statement's first list."""
-
 
 def column(db: Connection, statement: str, *lists: Iterable[object]) -> list[Any]:
     """The first column of each row."""

@@ -4,12 +4,12 @@ import json
 
 from msgspec import Struct
 
-from weloom_pipeline.archive.id_lists import AMONG, column
+from weloom_pipeline.archive.id_lists import column
 from weloom_pipeline.errors import NotFound, WeLoomError
 from weloom_pipeline.settings import Settings
 from weloom_pipeline.store import forgotten as keys
 from weloom_pipeline.store.files import run_lock
-from weloom_pipeline.store.record import Connection, opened, rows, transaction
+from weloom_pipeline.store.record import AMONG_1, Connection, opened, rows, transaction
 
 
 class Forgetting(Struct, frozen=True):
@@ -28,7 +28,7 @@ def list_forgettings(db: Connection) -> list[Forgetting]:
 def forgettings_named(db: Connection, wanted: str) -> list[Forgetting]:
     """By `f3`, or by the name or id of what was forgotten."""
     listed = list_forgettings(db)
-    labelled = column(db, f"select forgetting_id from tombstones where key {AMONG}", [keys.label_key(wanted)])
+    labelled = column(db, f"select forgetting_id from tombstones where key {AMONG_1}", [keys.label_key(wanted)])
     numbered = [entry for entry in listed if f"f{entry.forgetting_id}" == wanted.strip().lower()]
     return numbered or [entry for entry in listed if entry.forgetting_id in labelled]
 

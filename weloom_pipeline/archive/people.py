@@ -5,7 +5,6 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 
 from weloom_pipeline.archive.forgetting import finish_forgetting
-from weloom_pipeline.archive.id_lists import AMONG
 from weloom_pipeline.errors import NotFound, WeLoomError
 from weloom_pipeline.memory.attribution import follow_links
 from weloom_pipeline.progress import Progress, silent
@@ -13,7 +12,7 @@ from weloom_pipeline.settings import Settings
 from weloom_pipeline.store.files import run_lock
 from weloom_pipeline.store.owner import settle_owner
 from weloom_pipeline.store.people import Person, accounts_of, get_person
-from weloom_pipeline.store.record import Connection, bump_revision, opened, rows, transaction, value
+from weloom_pipeline.store.record import AMONG_1, Connection, bump_revision, opened, rows, transaction, value
 from weloom_pipeline.vocabulary import OWNER
 
 LONGEST_ALIAS = 100
@@ -29,7 +28,7 @@ def link(settings: Settings, person_ids: Sequence[int], progress: Progress = sil
         if OWNER in people:
             _choose(db, accounts, True)
             return get_person(db, OWNER)
-        statement = f"update accounts set linked_to = nullif(?2, account_id) where account_id {AMONG}"
+        statement = f"update accounts set linked_to = nullif(?2, account_id) where account_id {AMONG_1}"
         db.execute(statement, (json.dumps(accounts), people[0]))
         return get_person(db, people[0])
 
@@ -73,7 +72,7 @@ def remove_alias(settings: Settings, person_id: int, alias: str) -> Person:
     with _changing(settings) as db:
         person = get_person(db, person_id)
         statement = f"""delete from account_names
-            where account_id {AMONG} and is_alias and name = ?2 collate nocase returning 1"""
+            where account_id {AMONG_1} and is_alias and name = ?2 collate nocase returning 1"""
         if not rows(db, statement, json.dumps(accounts_of(db, person.person_id)), " ".join(alias.split())):
             raise NotFound(f"{person.name} has no alias {alias}. See `weloom people show p{person.person_id}`.")
         return person
@@ -108,7 +107,7 @@ def _changing(settings: Settings, progress: Progress = silent) -> Iterator[Conne
             settle_owner(db, settings.owner_names)
             follow_links(db, settings, dict(before))
             moved = before ^ set(rows(db, who))
-            their_chats = f"select chat_id from members where account_id {AMONG}"
+            their_chats = f"select chat_id from members where account_id {AMONG_1}"
             db.execute(
                 f"update sessions set revision = ?2 where chat_id in ({their_chats})",
                 (json.dumps([account for account, _ in moved]), bump_revision(db)),

@@ -6,11 +6,10 @@ from itertools import groupby, pairwise
 
 from weloom_pipeline.memory import ledger
 from weloom_pipeline.memory.forgetting import erase_traces, resting_on
-from weloom_pipeline.memory.ledger import AMONG
 from weloom_pipeline.memory.model import Space
 from weloom_pipeline.settings import Settings
 from weloom_pipeline.store.partitions import all_partitions
-from weloom_pipeline.store.record import Connection, get_meta, rows, set_meta, transaction
+from weloom_pipeline.store.record import AMONG, Connection, get_meta, rows, set_meta, transaction
 from weloom_pipeline.vocabulary import OWNER
 
 _SPEAKER = "(select account_id from message_rows r where r.message_id = memory_evidence.message_id)"

@@ -13,7 +13,6 @@ from weloom_pipeline.memory import audit, deciding, ledger
 from weloom_pipeline.memory.attribution import drop_misattributed
 from weloom_pipeline.memory.forgetting import resting_on
 from weloom_pipeline.memory.keys import essence
-from weloom_pipeline.memory.ledger import AMONG
 from weloom_pipeline.memory.model import (
     Candidate,
     Decision,
@@ -29,7 +28,7 @@ from weloom_pipeline.memory.recording import find_message
 from weloom_pipeline.memory.rules import extract
 from weloom_pipeline.memory.screening import objection_to_text
 from weloom_pipeline.memory.times import undated
-from weloom_pipeline.store.record import rows, snapshot
+from weloom_pipeline.store.record import AMONG, rows, snapshot
 
 
 class Page(Struct):

@@ -3,13 +3,12 @@
 import json
 
 from weloom_pipeline.memory import ledger
-from weloom_pipeline.memory.ledger import AMONG
 from weloom_pipeline.memory.model import CONTEXT
 from weloom_pipeline.settings import Settings
 from weloom_pipeline.store.forgotten import Forgotten
 from weloom_pipeline.store.messages import neighbours
 from weloom_pipeline.store.people import accounts_of
-from weloom_pipeline.store.record import Connection, rows
+from weloom_pipeline.store.record import AMONG, Connection, rows
 
 
 def forget(db: Connection, settings: Settings, gone: Forgotten) -> None:

@@ -9,11 +9,10 @@ from msgspec.structs import astuple, replace
 from weloom_pipeline.errors import NotFound
 from weloom_pipeline.memory import keywords, vectors
 from weloom_pipeline.memory.model import Evidence, Memory, Space, Status
-from weloom_pipeline.store.record import Connection, rows, value
+from weloom_pipeline.store.record import AMONG, Connection, rows, value
 
 _FIELDS = Memory.__struct_fields__[: Memory.__struct_fields__.index("evidence")]
 COLUMNS = ", ".join(f"m.{name}" for name in _FIELDS)
-AMONG = "in (select value from json_each(?))"
 
 
 def select(space: Space, clauses: str, *values: object) -> list[Memory]:

@@ -10,11 +10,10 @@ from msgspec import Struct
 from weloom_pipeline.llm.calls import Usage
 from weloom_pipeline.reports.claims import Claim
 from weloom_pipeline.reports.material import claim_tokens
-from weloom_pipeline.store.record import Connection, rows, value
+from weloom_pipeline.store.record import AMONG, Connection, rows, value
 
 Step = Literal["read", "merge", "main", "persona"]
 Cause = Literal["refused", "too long", "rejected", "unverified"]
-_AMONG = "in (select value from json_each(?))"
 
 
 class Gap(Struct, frozen=True):
@@ -85,7 +84,7 @@ def notes_reading(db: Connection, chat_ids: Iterable[int], message_ids: frozense
     """The notes that read these chats; with `message_ids`, only those that read one of them."""
     statement = f"""
         select note_key, message_ids from report_notes
-        where exists (select 1 from json_each(chats) where value {_AMONG})"""
+        where exists (select 1 from json_each(chats) where value {AMONG})"""
     return {
         key
         for key, read in db.execute(statement, (json.dumps(list(chat_ids)),))
@@ -101,5 +100,5 @@ def discard_notes(db: Connection, keys: set[str]) -> set[str]:
     doomed, latest = set(keys), keys
     while latest := {parent for key in latest for parent in parents.get(key, [])} - doomed:
         doomed |= latest
-    db.execute(f"delete from report_notes where note_key {_AMONG}", (json.dumps(list(doomed)),))
+    db.execute(f"delete from report_notes where note_key {AMONG}", (json.dumps(list(doomed)),))
     return doomed

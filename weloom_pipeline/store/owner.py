@@ -13,11 +13,11 @@ from itertools import permutations
 from msgspec import Struct
 
 from weloom_pipeline.store.people import fold
-from weloom_pipeline.store.record import Connection, get_meta, rows, set_meta, value
+from weloom_pipeline.store.record import AMONG_1, Connection, get_meta, rows, set_meta, value
 
 # What exporters call whoever is exporting. These say nothing about who that is.
 _STAND_INS = frozenset({"我", "自己", "me", "you", "self", "user"})
-_AMONG = "account_id in (select value from json_each(?1))"
+_AMONG = f"account_id {AMONG_1}"
 
 
 class _Seat(Struct):

@@ -24,6 +24,11 @@ SCHEMA_VERSION = len(MIGRATIONS)
 # A writer may have to wait out the one transaction of a very large build.
 BUSY_MILLISECONDS = 30 * 60 * 1000
 
+AMONG = "in (select value from json_each(?))"
+"""Tests a column against a JSON list, however long, which is the statement's next parameter."""
+AMONG_1 = AMONG.replace("?", "?1")
+"""The same against parameter 1, for a statement that may use its list more than once."""
+
 
 def private_folder(path: Path) -> Path:
     """Create a folder that only its owner can read."""
